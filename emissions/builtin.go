@@ -1,0 +1,6 @@
+package emissions
+
+// Builtin returns the families that need no plugin.
+func Builtin() []Family {
+	return []Family{}
+}
