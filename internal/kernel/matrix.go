@@ -4,6 +4,9 @@
 // so that vector lanes run over data rows and two states vectorise as well as two hundred.
 // Every kernel has a plain Go version, which defines it, and generated AVX2 and AVX-512 versions.
 // Kernels allocate nothing and keep no state.
+//
+// Shapes must match exactly, or the kernel panics. The one freedom is that a slice with a value
+// for each row or column of a Matrix may be longer; the rest of it is left alone.
 package kernel
 
 import "unsafe"
