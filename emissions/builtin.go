@@ -2,5 +2,7 @@ package emissions
 
 // Builtin returns the families that need no plugin.
 func Builtin() []Family {
-	return []Family{}
+	return []Family{
+		Gaussian{}, GMM{}, Multinomial{},
+	}
 }
