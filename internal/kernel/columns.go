@@ -160,7 +160,7 @@ func backtrackGo(states []int, a, b *Matrix) bool {
 			return false
 		}
 		best, highest := 0, math.Inf(-1)
-		for k, w := range a.Row(state) {
+		for k, w := range row(a, state, a.Cols) {
 			if value := w + b.Data[k*b.Stride+j]; value > highest {
 				best, highest = k, value
 			}

@@ -1,7 +1,5 @@
 package kernel
 
-import "math"
-
 // Shift sets dst[i][j] = x[i][j] + sign·offsets[i]; dst may be x.
 func Shift(dst, x Matrix, sign float64, offsets []float64) {
 	require(sound(&x) && shaped(&dst, x.Rows, x.Cols) && len(offsets) >= x.Rows, badShape)
@@ -15,36 +13,6 @@ func ScaleColumns(dst, x Matrix, weights []float64) {
 	require(sound(&x) && shaped(&dst, x.Rows, x.Cols) && len(weights) >= x.Cols, badShape)
 	for i := range x.Rows {
 		mul(row(&dst, i, x.Cols), row(&x, i, x.Cols), weights)
-	}
-}
-
-// Exp sets dst[j] = e^x[j], or 0 below ExpCutoff; dst may be x.
-func Exp(dst, x []float64) {
-	require(len(dst) == len(x), badShape)
-	exp(dst, x)
-}
-
-func expGo(dst, x []float64) {
-	for j, value := range x[:len(dst)] {
-		if dst[j] = 0; !(value < ExpCutoff) {
-			dst[j] = math.Exp(value)
-		}
-	}
-}
-
-// Log sets dst[j] = log x[j]; dst may be x.
-func Log(dst, x []float64) {
-	require(len(dst) == len(x), badShape)
-	log(dst, x)
-}
-
-func logGo(dst, x []float64) {
-	for j, value := range x[:len(dst)] {
-		if value < 0x1p-1022 { // on amd64, math.Log misreads a subnormal's exponent
-			dst[j] = math.Log(value*0x1p54) - 54*math.Ln2
-		} else {
-			dst[j] = math.Log(value)
-		}
 	}
 }
 

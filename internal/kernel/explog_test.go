@@ -33,6 +33,7 @@ func ulp(x float64) float64 { return math.Nextafter(math.Abs(x), math.Inf(1)) - 
 func TestExpAndLogAreAccurate(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	var exponents, positives []float64
+	exponents, positives = append(exponents, 709.78), append(positives, math.MaxFloat64)
 	for range 1500 {
 		u := random.Float64()
 		exponents = append(exponents, ExpCutoff+1285*u, 4*u-2, (u-0.5)/100)

@@ -58,6 +58,33 @@ func TestAssemblyEqualsTwin(t *testing.T) {
 	}
 }
 
+// These kernels do part of their work in the wrapper, which the twin shares.
+func TestWrappersFollowTheirDefinitions(t *testing.T) {
+	eachSet(t, func(t *testing.T) {
+		const k, n = 11, 21
+		a := newArena(true)
+		x, offsets, weights := a.matrix(k, n), a.vector(k), a.vector(n)
+		shifted, scaled, full, lower := NewMatrix(k, n), NewMatrix(k, n), NewMatrix(k, k), NewMatrix(k, k)
+		Shift(shifted, x, -1, offsets)
+		ScaleColumns(scaled, x, weights)
+		AddOuter(full, x, scaled)
+		AddOuterLower(lower, x, scaled)
+		for i := range k {
+			for j := range n {
+				if shifted.At(i, j) != x.At(i, j)-offsets[i] || scaled.At(i, j) != x.At(i, j)*weights[j] {
+					t.Fatalf("Shift or ScaleColumns is wrong at %d, %d", i, j)
+				}
+			}
+			for j := range k {
+				want := Dot(x.Row(i), scaled.Row(j))
+				if math.Abs(full.At(i, j)-want) > 1e-12 || j <= i && math.Abs(lower.At(i, j)-want) > 1e-12 {
+					t.Fatalf("AddOuter or AddOuterLower is wrong at %d, %d", i, j)
+				}
+			}
+		}
+	})
+}
+
 func TestKernelsDoNotAllocate(t *testing.T) {
 	eachSet(t, func(t *testing.T) {
 		for _, c := range kernelCases {

@@ -10,7 +10,7 @@ func MatMul(dst, a, b Matrix) {
 
 func matMulGo(dst, a, b *Matrix) {
 	for i := range dst.Rows {
-		out, weights := dst.Row(i), a.Row(i)
+		out, weights := row(dst, i, dst.Cols), row(a, i, a.Cols)
 		if len(out) == 1 {
 			var total float64
 			for k, w := range weights {
@@ -50,7 +50,7 @@ func MaxPlus(dst, a, b Matrix) {
 
 func maxPlusGo(dst, a, b *Matrix) {
 	for i := range dst.Rows {
-		out, weights := dst.Row(i), a.Row(i)
+		out, weights := row(dst, i, dst.Cols), row(a, i, a.Cols)
 		if len(out) == 1 {
 			best := math.Inf(-1)
 			for k, w := range weights {
@@ -107,7 +107,7 @@ func hasRows(a *Sparse, rows int) bool {
 
 func sparseMulGo(dst *Matrix, a *Sparse, b *Matrix) bool {
 	for i := range dst.Rows {
-		out := dst.Row(i)
+		out := row(dst, i, dst.Cols)
 		clear(out)
 		for e := a.Starts[i]; e < a.Starts[i+1]; e++ {
 			k := int(a.Index[e])
@@ -128,7 +128,7 @@ func SparseMaxPlus(dst Matrix, a *Sparse, b Matrix) {
 
 func sparseMaxPlusGo(dst *Matrix, a *Sparse, b *Matrix) bool {
 	for i := range dst.Rows {
-		out := dst.Row(i)
+		out := row(dst, i, dst.Cols)
 		fill(out, math.Inf(-1))
 		for e := a.Starts[i]; e < a.Starts[i+1]; e++ {
 			k := int(a.Index[e])

@@ -28,7 +28,7 @@ type kernel struct {
 
 var kernels = []kernel{
 	{"matMul", "(dst, a, b *Matrix)", sumProduct.dense},
-	{"maxPlus", "(dst, a, b *Matrix)", maxSum.dense},
+	{"maxPlus", "(dst, a, b *Matrix)", maxPlus},
 	{"sparseMul", "(dst *Matrix, a *Sparse, b *Matrix) bool", sumProduct.sparse},
 	{"sparseMaxPlus", "(dst *Matrix, a *Sparse, b *Matrix) bool", maxSum.sparse},
 	{"triangularNorm", "(dst []float64, a, b *Matrix, constant float64)", triangularNorm},

@@ -24,6 +24,25 @@ var (
 	}
 )
 
+// maxPlus adds as x·1 + y, which is exact, where there is a register for the 1:
+// AMD's adders also take the maxima, while its multipliers would idle.
+func maxPlus(set isa) {
+	s := maxSum
+	if set == avx512 {
+		one := set.hoist(literal(1))
+		s.accumulate = func(b block, best, x, y pack) {
+			if b.used == 1 {
+				maxSum.accumulate(b, best, x, y)
+				return
+			}
+			for v := range b.vectors {
+				b.single().raise(best[v:], b.single().mulAdd(b.single().copy(y[v:]), one, x))
+			}
+		}
+	}
+	s.dense(set)
+}
+
 // tile is some rows of one block of the product of the arguments a and b, held in registers.
 type tile struct {
 	semiring
