@@ -2,6 +2,7 @@ package emissions
 
 import (
 	"encoding/binary"
+	"math"
 	"sync"
 
 	"github.com/hmmrun/hmmrun/internal/kernel"
@@ -51,7 +52,7 @@ func (d *gaussianDensity) addGapRow(p *gaussianPiece, row int) {
 	first := len(p.missing)
 	p.key = p.key[:0]
 	for column := range d.dim {
-		if p.present.At(column, row) == 0 {
+		if math.IsNaN(p.observed.At(column, row)) {
 			p.missing = append(p.missing, column)
 			p.key = binary.AppendUvarint(p.key, uint64(column))
 		}

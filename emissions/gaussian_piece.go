@@ -11,18 +11,17 @@ import (
 
 // gaussianPiece is a run of rows that fits in the cache, with the scratch space to work on it.
 type gaussianPiece struct {
-	from, to int    // within the block
-	observed Matrix // with a column's centre in place of a missing cell
-	gaps     bool   // some cell is missing
-	plain    bool   // no gaps and no regressors, so the mean is all that a residual needs
-	present  Matrix // with gaps: 1 for each cell that counts, otherwise 0
-	voidRows []int  // those with no cell that counts
-	gapRows  []gaussianGap
-	stacked  Matrix // ones, the regressors less their centres, and one cell's residuals
+	from, to int           // within the block
+	observed Matrix        // with gaps, a copy whose missing cells may be overwritten
+	gaps     bool          // some cell is missing
+	holes    [][]int       // with gaps: for each column, the rows where it is missing or a regressor is
+	voidRows []int         // those that are a hole in every column
+	gapRows  []gaussianGap // the others with a hole, under a covariance matrix
+	stacked  Matrix        // ones, the regressors less their centres, and one cell's residuals
 
 	filled, weighted, product, components Matrix
 	weights, sums, zeros, work            []float64
-	missing                               []int
+	missing, counts                       []int
 	key                                   []byte
 }
 
@@ -45,29 +44,27 @@ func (d *gaussianDensity) pieces(rows Block) iter.Seq[*gaussianPiece] {
 }
 
 // gaussianResize returns n values of unspecified contents, reusing buffer where it can.
-func gaussianResize(buffer []float64, n int) []float64 { return slices.Grow(buffer[:0], n)[:n] }
+func gaussianResize[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0], n)[:n] }
 
 func (d *gaussianDensity) load(p *gaussianPiece, rows Block) {
 	n := rows.Cols
 	p.observed = rows.RowRange(0, d.dim)
 	p.gaps = rows.Gaps && gaussianHasGaps(rows.RowRange(0, d.dim+len(d.regressors)))
-	p.plain = !p.gaps && d.terms == 1
 	p.voidRows, p.gapRows = p.voidRows[:0], p.gapRows[:0]
 	p.weights = gaussianResize(p.weights, n)
 	p.sums = gaussianResize(p.sums, 2*d.dim)
-	if p.plain && d.width == 1 {
-		return
-	}
-	p.zeros = gaussianResize(p.zeros, d.dim)
-	p.weighted.Resize(d.side(), n)
-	p.product.Resize(d.dim, n)
-	p.stacked.Resize(d.terms+d.dim, n)
-	p.stacked.RowRange(0, 1).Fill(1)
-	for r, regressor := range d.regressors {
-		kernel.Affine(p.stacked.Row(1+r), 1, rows.Row(d.dim+r), -regressor.Center)
+	if d.terms > 1 || d.width > 1 {
+		p.zeros = gaussianResize(p.zeros, d.dim)
+		p.weighted.Resize(d.side(), n)
+		p.product.Resize(d.dim, n)
+		p.stacked.Resize(d.terms+d.dim, n)
+		p.stacked.RowRange(0, 1).Fill(1)
+		for r, regressor := range d.regressors {
+			kernel.Affine(p.stacked.Row(1+r), 1, rows.Row(d.dim+r), -regressor.Center)
+		}
 	}
 	if p.gaps {
-		d.markGaps(p)
+		d.findHoles(p)
 	}
 }
 
@@ -80,56 +77,88 @@ func gaussianHasGaps(m Matrix) bool {
 	return false
 }
 
-// markGaps replaces every NaN, so that the kernels can run over the whole piece.
-func (d *gaussianDensity) markGaps(p *gaussianPiece) {
+func (d *gaussianDensity) findHoles(p *gaussianPiece) {
 	n := p.observed.Cols
 	p.filled.Resize(d.dim, n)
-	p.present.Resize(d.dim, n)
-	counts := p.weights
-	clear(counts)
-	for column := range d.dim {
-		gaussianMask(p.filled.Row(column), p.present.Row(column), p.observed.Row(column), d.columns[column].Center)
-		kernel.AddScaled(counts, 1, p.present.Row(column))
-	}
+	p.filled.CopyFrom(p.observed)
 	p.observed = p.filled
 	for term := 1; term < d.terms; term++ {
-		for j, x := range p.stacked.Row(term) {
-			if math.IsNaN(x) {
-				p.stacked.Set(term, j, 0)
-				p.present.ColRange(j, j+1).Fill(0)
-				counts[j] = 0
+		p.missing = gaussianFindNaN(p.missing, p.stacked.Row(term))
+		for _, row := range p.missing {
+			p.stacked.Set(term, row, 0)
+			p.observed.ColRange(row, row+1).Fill(math.NaN())
+		}
+	}
+	p.holes, p.counts = gaussianResize(p.holes, d.dim), gaussianResize(p.counts, n)
+	clear(p.counts)
+	for column := range p.holes {
+		p.holes[column] = gaussianFindNaN(p.holes[column], p.observed.Row(column))
+		for _, row := range p.holes[column] {
+			if p.counts[row]++; p.counts[row] == d.dim {
+				p.voidRows = append(p.voidRows, row)
 			}
 		}
 	}
-	p.missing = p.missing[:0]
-	for j, count := range counts {
-		if count == 0 {
-			p.voidRows = append(p.voidRows, j)
-		} else if d.width > 1 && int(count) < d.dim {
-			d.addGapRow(p, j)
+	if d.width > 1 {
+		p.missing = p.missing[:0]
+		for row, count := range p.counts {
+			if count > 0 && count < d.dim {
+				d.addGapRow(p, row)
+			}
 		}
 	}
 }
 
-// gaussianMask copies x to filled with fill for each NaN, and marks the others with 1 in present.
-// It selects among integers, which needs no branch: gaps are hard to predict.
-func gaussianMask(filled, present, x []float64, fill float64) {
-	filled, present = filled[:len(x)], present[:len(x)]
-	fillBits, one, infinity := math.Float64bits(fill), math.Float64bits(1), math.Float64bits(math.Inf(1))
+// gaussianFindNaN returns where x is NaN, reusing buffer. It has no branch to mispredict.
+func gaussianFindNaN(buffer []int, x []float64) []int {
+	const infinity = 0x7ff << 52
+	buffer = gaussianResize(buffer, len(x))
+	var count uint64
 	for j, value := range x {
-		bits := math.Float64bits(value)
-		gap := uint64(int64(infinity-bits&^(1<<63)) >> 63)
-		filled[j] = math.Float64frombits(bits&^gap | fillBits&gap)
-		present[j] = math.Float64frombits(one &^ gap)
+		buffer[count] = j
+		count += (infinity - math.Float64bits(value)&^(1<<63)) >> 63
+	}
+	return buffer[:count]
+}
+
+// gaussianPut sets x to value at each of the rows.
+func gaussianPut(x []float64, rows []int, value float64) {
+	for _, row := range rows {
+		x[row] = value
 	}
 }
 
-// deviations returns values and centres whose differences are one cell's residuals.
-func (d *gaussianDensity) deviations(cell int, p *gaussianPiece) (Matrix, []float64) {
-	if p.plain {
-		return p.observed, d.center(cell)
+// without returns the weights, with zero for the given rows.
+func (p *gaussianPiece) without(weights []float64, rows []int) []float64 {
+	if len(rows) == 0 {
+		return weights
 	}
-	return d.residuals(cell, p), p.zeros
+	copy(p.weights, weights)
+	gaussianPut(p.weights, rows, 0)
+	return p.weights
+}
+
+// holesOf returns the rows where a column does not count.
+func (p *gaussianPiece) holesOf(column int) []int {
+	if !p.gaps {
+		return nil
+	}
+	return p.holes[column]
+}
+
+// deviations returns values and centres whose differences are one cell's residuals, for parts of
+// one column. At a hole the difference is zero.
+func (d *gaussianDensity) deviations(cell int, p *gaussianPiece) (Matrix, []float64) {
+	if d.terms > 1 {
+		return d.residuals(cell, p), p.zeros
+	}
+	center := d.center(cell)
+	if p.gaps {
+		for column, holes := range p.holes {
+			gaussianPut(p.observed.Row(column), holes, center[column])
+		}
+	}
+	return p.observed, center
 }
 
 // residuals computes the piece's differences from one cell's mean, in p.stacked.
@@ -144,8 +173,8 @@ func (d *gaussianDensity) residuals(cell int, p *gaussianPiece) Matrix {
 		}
 	}
 	if p.gaps {
-		for column := range d.dim {
-			kernel.Mul(residuals.Row(column), residuals.Row(column), p.present.Row(column))
+		for column, holes := range p.holes {
+			gaussianPut(residuals.Row(column), holes, 0)
 		}
 	}
 	if len(p.gapRows) > 0 {

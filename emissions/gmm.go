@@ -76,7 +76,7 @@ type gmmDensity struct {
 }
 
 // shares returns each component's share of the piece's rows in one state. The state's likelihood
-// is sums·e^shifts.
+// is sums·e^shifts. A row too far out for any component is shared by the weights, so that a start covers it.
 func (d *gmmDensity) shares(state int, p *gaussianPiece) (shares Matrix, shifts, sums []float64) {
 	p.components.Resize(d.components+2, p.to-p.from)
 	shares = p.components.RowRange(0, d.components)
@@ -87,6 +87,16 @@ func (d *gmmDensity) shares(state int, p *gaussianPiece) (shares Matrix, shifts,
 	}
 	kernel.ExpShifted(shares, shifts)
 	kernel.Normalize(shares, sums)
+	if kernel.Sum(shifts) <= kernel.Lowest {
+		for j, shift := range shifts {
+			if shift == kernel.Lowest {
+				shifts[j] = math.Inf(-1)
+				for m := range d.components {
+					shares.Set(m, j, d.weights[state*d.components+m])
+				}
+			}
+		}
+	}
 	return shares, shifts, sums
 }
 
@@ -97,16 +107,7 @@ func (d *gmmDensity) LogLikelihood(dst Matrix, rows Block) error {
 			out := dst.Row(state)[p.from:p.to]
 			kernel.Log(out, sums)
 			kernel.AddScaled(out, 1, shifts)
-			if kernel.Sum(shifts) <= kernel.Lowest {
-				for j, shift := range shifts {
-					if shift == kernel.Lowest {
-						out[j] = math.Inf(-1)
-					}
-				}
-			}
-			for _, row := range p.voidRows {
-				out[row] = 0
-			}
+			gaussianPut(out, p.voidRows, 0)
 		}
 	}
 	return nil
@@ -119,9 +120,7 @@ func (d *gmmDensity) Accumulate(stats []float64, rows Block, weights Matrix) err
 			kernel.ScaleColumns(shares, shares, weights.Row(state)[p.from:p.to])
 			for m := range d.components {
 				cell, share := state*d.components+m, shares.Row(m)
-				for _, row := range p.voidRows {
-					share[row] = 0
-				}
+				gaussianPut(share, p.voidRows, 0)
 				stats[cell] += kernel.Sum(share)
 				d.cells.addStatistics(stats[len(d.weights):], cell, p, share)
 			}
