@@ -4,5 +4,6 @@ package emissions
 func Builtin() []Family {
 	return []Family{
 		Gaussian{}, GMM{}, Multinomial{},
+		binomial, poisson, negativeBinomial, studentT, gammaFamily, betaFamily, lognormal, vonMises,
 	}
 }

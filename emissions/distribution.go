@@ -37,6 +37,9 @@ type Distribution struct {
 	Widen func(p []float64, floor float64)
 	// LogDensities is LogDensity for many values at once, for speed.
 	LogDensities func(dst []float64, values Batch, p []float64)
+	// Regressed is LogDensities under regression, where the link of the parameter that moves the
+	// Mean is links[j] for value j. It may overwrite links.
+	Regressed func(dst []float64, values Batch, links, p []float64)
 
 	// Attributes are settings that are not fitted. In p, a Text is the index of its choice, and
 	// one that was not written is NaN.
@@ -68,19 +71,6 @@ const (
 	Lowers Effect = -1
 )
 
-// Support is the set of values that a Distribution can produce.
-type Support string
-
-// The supports.
-const (
-	Reals        Support = "reals"
-	Positives    Support = "positives"     // x > 0
-	NonNegatives Support = "non_negatives" // x ≥ 0
-	Proportions  Support = "proportions"   // 0 < x < 1
-	Counts       Support = "counts"        // 0, 1, 2, …
-	Angles       Support = "angles"        // in radians; x and x + 2π are the same
-)
-
 // Batch is many values of one column, all in the Support.
 type Batch struct {
 	X          []float64
@@ -103,9 +93,4 @@ func Each(f func(x float64) float64) Feature {
 // Describe implements Family.
 func (d Distribution) Describe() Description {
 	return Description{Name: d.Name, Version: d.Version, Summary: d.Summary, Attributes: d.Attributes}
-}
-
-// Configure implements Family.
-func (d Distribution) Configure(setup Setup) (Emission, error) {
-	return nil, ErrUnsupported
 }

@@ -1,0 +1,46 @@
+package emissions
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/hmmrun/hmmrun/internal/special"
+)
+
+// negativeBinomial is a Poisson count whose rate is gamma, with mean m and shape r, the size.
+var negativeBinomial = Distribution{
+	Name:    "negative_binomial",
+	Summary: "counts whose variance is above their mean",
+	Support: Counts,
+	Parameters: []Scalar{
+		{Name: "means", Constraint: NonNegative, Mean: Raises},
+		{Name: "sizes", Constraint: Positive, Min: 1e-6, Max: 1e8},
+	},
+	LogDensity: func(x float64, p []float64) float64 {
+		return special.NewRising(p[1]).Log(x) - special.LogFactorial(x) +
+			timesLog(x, math.Log(p[0])) - (p[1]+x)*math.Log1p(p[0]/p[1])
+	},
+	Sample: func(random *rand.Rand, p []float64) float64 {
+		return drawPoisson(random, p[0]*math.Exp(drawLogGamma(random, p[1]))/p[1])
+	},
+	Moments: func(p []float64) (mean, variance float64) { return p[0], p[0] + p[0]*p[0]/p[1] },
+	CDF: func(x float64, p []float64) float64 {
+		return special.IncompleteBeta(p[1], x+1, p[1]/(p[0]+p[1]), p[0]/(p[0]+p[1]))
+	},
+	Guess: func(p []float64, mean, variance float64) {
+		p[0], p[1] = max(mean, 1e-6), max(mean*mean/max(variance-mean, mean/10), 1e-2)
+	},
+	Features: []Feature{logFactorials},
+	LogDensities: func(dst []float64, values Batch, p []float64) {
+		rising, logMean, logRatio := special.NewRising(p[1]), math.Log(p[0]), math.Log1p(p[0]/p[1])
+		for j, x := range values.X {
+			dst[j] = rising.Log(x) - values.Features.At(0, j) + timesLog(x, logMean) - (p[1]+x)*logRatio
+		}
+	},
+	Regressed: func(dst []float64, values Batch, links, p []float64) {
+		rising := special.NewRising(p[1])
+		for j, x := range values.X {
+			dst[j] = rising.Log(x) - values.Features.At(0, j) + x*links[j] - (p[1]+x)*math.Log1p(math.Exp(links[j])/p[1])
+		}
+	},
+}
