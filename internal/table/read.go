@@ -1,0 +1,229 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"runtime"
+	"runtime/debug"
+)
+
+// errMisread says that some cells were taken the wrong way, and the right way is now known.
+var errMisread = errors.New("cells were misread")
+
+// Read reads the wanted columns of all the files.
+//
+// It takes a doubtful cell, or a column of kind Either, in the likelier way, and starts again if
+// later rows show otherwise. So the common case is one pass that keeps nothing but the values.
+func Read(ctx context.Context, request Request) (*Table, error) {
+	o, err := newOptions(request)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{options: o, ctx: ctx, replays: map[string]*replay{}}
+	defer r.close()
+	for _, path := range o.files {
+		r.given = append(r.given, o.conventions())
+		if info, err := os.Stat(path); err == nil && path != "-" {
+			r.bytes += info.Size()
+		}
+	}
+	for {
+		t, err := r.attempt()
+		var column notNumbers
+		if errors.As(err, &column) {
+			o.Columns[column.want].Kind = Symbols
+		} else if !errors.Is(err, errMisread) {
+			return t, err
+		}
+	}
+}
+
+// A reader holds what lasts from one attempt to the next.
+type reader struct {
+	*options
+	ctx     context.Context
+	given   []conventions // by file
+	bytes   int64         // the size of all the files
+	replays map[string]*replay
+}
+
+func (r *reader) close() {
+	for _, replay := range r.replays {
+		replay.close()
+	}
+}
+
+func (r *reader) attempt() (_ *Table, err error) {
+	b := newBuilder(r.options, r.bytes)
+	defer func() {
+		if b.close(); err != nil {
+			b.table.Close()
+			if b.table.memory.held.Load() >= largeBytes {
+				*b = builder{}
+				debug.FreeOSMemory()
+			}
+		}
+	}()
+	files := make([]*fileReader, len(r.files))
+	for i, path := range r.files {
+		if files[i], err = r.readFile(b, path, r.given[i]); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.settle(files); err != nil {
+		return nil, err
+	}
+	return b.finish()
+}
+
+// openAgain opens a path from its start, even if it is a pipe.
+func (r *reader) openAgain(path string) (io.ReadCloser, error) {
+	if r.replays[path] == nil {
+		raw, err := r.openPath(path)
+		if info, bad := os.Stat(path); err != nil || path != "-" && (bad != nil || info.Mode().IsRegular()) {
+			return raw, err
+		}
+		r.replays[path] = newReplay(r.ctx, raw)
+	}
+	return r.replays[path].open()
+}
+
+// A fileReader is the progress through one file.
+type fileReader struct {
+	*reader
+	*layout
+	in      *input
+	builder *builder
+	given   conventions
+	found   conventions
+	line    int // where the next block starts
+	blanks  int // empty rows that wait for a row to follow them
+	stopped bool
+}
+
+func (r *reader) readFile(b *builder, path string, given conventions) (*fileReader, error) {
+	in, err := r.open(path, r.openAgain, false)
+	if err != nil {
+		return nil, err
+	}
+	defer in.close()
+	f := &fileReader{reader: r, layout: in.layout, in: in, builder: b, given: given, found: r.conventions(), line: in.firstLine}
+	before := b.table.Rows
+	err = inOrder(r.threads(), func() worker { return &chunkReader{fileReader: f} })
+	if f.in = nil; err == nil && b.table.Rows == before {
+		err = noRows(in.file)
+	}
+	return f, err
+}
+
+func noRows(f *file) error { return errors.New(f.name + ": there is a header, but no rows") }
+
+// threads leaves each parser about 2 MB of an eighth of the memory limit.
+func (r *reader) threads() int {
+	threads := r.Threads
+	if threads <= 0 {
+		threads = runtime.GOMAXPROCS(0)
+	}
+	if r.MemoryLimit > 0 {
+		threads = min(threads, int(1+r.MemoryLimit>>24))
+	}
+	return min(threads, 16) // beyond that, they would only wait their turn to deliver
+}
+
+// settle resolves the doubts of all the files. A file with no proof of its own follows the others.
+func (r *reader) settle(files []*fileReader) (err error) {
+	seen := make([][readings]bool, len(r.given[0]))
+	for _, f := range files {
+		for i, c := range f.found {
+			seen[i][c.settled] = true
+		}
+	}
+	for n, f := range files {
+		misread, _, bad := f.found.settle(func(i int, doubt reading) reading {
+			switch {
+			case doubt.ofDates():
+				return either(seen[i], dayFirst, monthFirst)
+			case f.layout.decimal != unknown:
+				return f.layout.decimal
+			}
+			return either(seen[i], decimalPoint, decimalComma)
+		})
+		if bad != nil {
+			return bad.in(f.file)
+		}
+		if misread {
+			r.given[n], err = f.found, errMisread
+		}
+	}
+	return err
+}
+
+// A chunkReader is one thread's share of a file.
+type chunkReader struct {
+	*fileReader
+	block *parser
+	chunk []byte
+	err   error
+}
+
+func (c *chunkReader) take() bool {
+	if c.stopped {
+		return false
+	}
+	if c.err = c.ctx.Err(); c.err == nil {
+		c.chunk, c.err = c.in.next(c.chunk, c.sep)
+	}
+	c.stopped = c.err != nil
+	return c.err != io.EOF
+}
+
+func (c *chunkReader) work() {
+	if c.err != nil {
+		return
+	}
+	if c.block == nil {
+		c.block = newParser(c.options, c.layout)
+	}
+	c.block.parse(c.chunk, c.given)
+}
+
+func (c *chunkReader) deliver() error {
+	if c.err != nil {
+		return c.chunkError(c.err, c.line)
+	}
+	p := c.block
+	bad := p.fault
+	if bad != nil {
+		bad.line += c.line
+	}
+	for i := range c.found {
+		if clash := c.found[i].join(&p.conventions[i], c.line); clash != nil && (bad == nil || clash.line < bad.line) {
+			if bad = clash; i < len(c.Columns) && c.Columns[i].Kind == Either {
+				bad.cause = notNumbers{i}
+			}
+		}
+	}
+	if bad != nil {
+		return bad.in(c.file)
+	}
+	if p.row > 0 {
+		if c.in.size > 0 {
+			c.builder.expect(p.row+p.blanks, len(c.chunk))
+		}
+		if err := c.builder.add(p, c.line, c.blanks); err != nil {
+			return err
+		}
+		c.blanks = 0
+	}
+	c.line, c.blanks = c.line+p.line, c.blanks+p.blanks
+	return nil
+}
+
+func (f *file) chunkError(err error, line int) error {
+	if errors.Is(err, errLongLine) {
+		return (&fault{line: line, cause: err}).in(f)
+	}
+	return f.readError(err)
+}
