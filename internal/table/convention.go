@@ -91,7 +91,7 @@ func either(seen [readings]bool, a, b reading) reading {
 // settle resolves a file's doubts, and reports whether any cell was misread. It goes by the
 // column itself, the other columns in use, the usual meaning, and last by elsewhere. A doubt that
 // remains is returned with its witness.
-func (cs conventions) settle(elsewhere func(column int, r reading) reading) (misread bool, _ *witness, _ *fault) {
+func (cs conventions) settle(f *file, elsewhere func(column int, r reading) reading) (misread bool, _ *witness, _ *fault) {
 	decimal := cs.decimal()
 	for i := range cs {
 		c := &cs[i]
@@ -101,7 +101,7 @@ func (cs conventions) settle(elsewhere func(column int, r reading) reading) (mis
 			if doubt.text == "" {
 				continue
 			}
-			if verdict == unknown && !r.ofDates() {
+			if verdict == unknown && !r.ofDates() && !f.typed {
 				verdict = decimal
 			}
 			if verdict == unknown && doubt.usual && (r.ofDates() || c.doubts[decimalComma].text == "") {
@@ -113,9 +113,7 @@ func (cs conventions) settle(elsewhere func(column int, r reading) reading) (mis
 			if verdict == unknown {
 				return false, &doubt, &fault{doubt.line, c.column, ambiguity(r, doubt.text)}
 			}
-			if verdict != r {
-				c.settled, misread = verdict, true
-			}
+			c.settled, misread = verdict, misread || verdict != r
 		}
 		c.doubts = [readings]witness{}
 	}

@@ -108,6 +108,7 @@ func parseDay(s scanner) (d date, ok bool) {
 	var parts [3]int
 	shape := make([]byte, 0, len(parts))
 	d.dotted = bytes.IndexByte(s, '.') >= 0
+	maybeNumber := d.dotted || bytes.IndexByte(s, ',') >= 0 // 2020.5 is not May
 	for len(s) > 0 {
 		value, kind := s.dayPart()
 		if kind == '?' || kind != 0 && len(shape) == len(parts) {
@@ -130,10 +131,10 @@ func parseDay(s scanner) (d date, ok bool) {
 		d.year, d.month, d.day = c, a, b
 	case "Yn", "YM":
 		d.year, d.month, d.day = a, b, 1
-		return d, !d.dotted || shape[1] == 'M'
+		return d, !maybeNumber || shape[1] == 'M'
 	case "nY", "MY":
 		d.year, d.month, d.day = b, a, 1
-		return d, !d.dotted || shape[0] == 'M'
+		return d, !maybeNumber || shape[0] == 'M'
 	case "YQn":
 		d.year, d.month, d.day = a, 3*c-2, 1
 	case "QnY":

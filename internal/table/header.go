@@ -9,6 +9,8 @@ import (
 const (
 	// headSize is how many lines are searched for the header.
 	headSize = 200
+	// liveHeadSize is how many are waited for, when they arrive one by one.
+	liveHeadSize = 10
 	// sampleRows is how many rows are looked at to judge a header.
 	sampleRows = 30
 )

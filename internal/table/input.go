@@ -3,7 +3,6 @@ package table
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -64,6 +64,7 @@ func (in *input) close() {
 	for _, c := range slices.Backward(in.closers) {
 		c.Close()
 	}
+	in.closers = nil
 }
 
 func displayName(path string) string {
@@ -134,6 +135,7 @@ func (in *input) decode(raw io.Reader, o *options) error {
 	case startsWith(r, "PK\x03\x04"):
 		return in.convert(raw, r, func(w io.Writer, f *io.SectionReader) error { return excelToCSV(w, f, o) })
 	case startsWith(r, "PAR1\x15"):
+		in.unnumbered = 1
 		return in.convert(raw, r, func(w io.Writer, f *io.SectionReader) error { return parquetToCSV(w, f, o) })
 	case startsWith(r, "\xd0\xcf\x11\xe0"):
 		return errors.New("this is an .xls workbook, or one with a password; save it as .xlsx or CSV, with no password")

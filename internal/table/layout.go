@@ -21,7 +21,9 @@ type layout struct {
 	// keepsEmpty says that a row of empty cells is a row of missing values, not a spacer. That is so
 	// unless some column names or dates every row.
 	keepsEmpty bool
-	decimal    reading // what the first rows show, over all their columns
+	// totalIsLabel says that rows above the last start with "Total" too, so it is just a value.
+	totalIsLabel bool
+	decimal      reading // as requested, or what the first rows show, over all their columns
 }
 
 // Header returns the names of the first file's columns, leaving out those that have none.
@@ -48,25 +50,23 @@ func Header(r Request) ([]string, error) {
 func (in *input) readHeader(o *options) (err error) {
 	required := o.required()
 	for {
-		var lines [][]byte
-		if in.rest, err = in.fill(in.rest); err == nil || errors.Is(err, errLongLine) {
-			lines = headLines(in.rest)
-		}
-		if errors.Is(err, errLongLine) {
-			return (&fault{line: len(lines) + 1, cause: err}).in(in.file)
-		} else if err != nil {
+		if in.rest, err = in.fill(in.rest); err != nil && !errors.Is(err, errLongLine) {
 			return in.readError(err)
 		}
-		complete := in.ended || len(lines) == headSize || len(lines) > 2 && len(in.rest) > MaxLine/2
+		lines := headLines(in.rest)
+		complete := in.ended || err != nil || len(lines) == headSize || in.live && len(lines) >= liveHeadSize
 		h := findHeader(in.rest[:linesEnd(in.rest)], lines, in.typed, required, complete)
-		if h != nil && (complete || in.live && len(h.rows) > 0) {
-			in.afterCR = in.rest[h.end-1] == '\r'
-			err := in.adopt(h, o)
+		switch {
+		case h != nil && (complete || in.live && len(h.rows) > 0):
+			in.afterCR = h.end == len(in.rest) && in.rest[h.end-1] == '\r'
 			in.rest = in.rest[h.end:]
-			return err
-		}
-		if complete {
-			return fmt.Errorf("%s: there is no header and no rows in the first %d lines", in.name, headSize)
+			return in.adopt(h, o)
+		case err != nil:
+			return in.chunkError(err, len(lines)+1)
+		case in.ended && len(bytes.TrimSpace(in.rest)) == 0:
+			return errors.New(in.name + ": the file is empty")
+		case complete:
+			return fmt.Errorf("%s: there is no header in the first %d lines, or a quote in it is never closed", in.name, len(lines))
 		}
 	}
 }
@@ -74,7 +74,7 @@ func (in *input) readHeader(o *options) (err error) {
 // adopt finds the requested columns under a header.
 func (l *layout) adopt(h *header, o *options) (err error) {
 	l.sep, l.names, l.firstLine = h.sep, h.names, h.line+h.lines
-	if h.hasRowNames() {
+	if !l.typed && h.hasRowNames() {
 		l.names = append([]string{""}, l.names...)
 	}
 	for l.width = len(l.names); l.width > 1 && l.names[l.width-1] == ""; {
@@ -100,7 +100,11 @@ func (l *layout) adopt(h *header, o *options) (err error) {
 			l.keepsEmpty = !labelsRows(h.column(at))
 		}
 	}
-	l.decimal = h.decimal()
+	labels := h.column(0)
+	l.totalIsLabel = slices.ContainsFunc(labels[:max(0, len(labels)-1)], isTotal)
+	if l.decimal = o.decimal; l.decimal == unknown {
+		l.decimal = h.decimal()
+	}
 	return err
 }
 
@@ -147,6 +151,10 @@ func (h *header) hasRowNames() bool {
 		named = named && (isQuoted(row[0]) || len(h.names) > 1 && !isNumeric(row[0]))
 	}
 	return filled && (named || len(h.names) > 1 && countsUp(h.column(0)))
+}
+
+func isTotal(cell []byte) bool {
+	return isWord(string(bytes.TrimSuffix(cell, []byte(":"))), "total", "totals", "grand total", "sum")
 }
 
 func isQuoted(field []byte) bool { return len(field) > 0 && field[0] == '"' }

@@ -78,7 +78,9 @@ func parseNumber(cell []byte, r reading) (float64, bool) {
 	for len(cell) > 0 {
 		c, size := rune(cell[0]), 1
 		if c >= utf8.RuneSelf {
-			c, size = utf8.DecodeRune(cell)
+			if c, size = utf8.DecodeRune(cell); '！' <= c && c <= '～' { // full-width ASCII
+				c -= '！' - '!'
+			}
 		}
 		cell = cell[size:]
 		switch c {

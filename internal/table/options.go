@@ -18,6 +18,8 @@ type options struct {
 	timeLayout string
 	step       step
 	missing    *missingCells
+	// eitherAsText is for a reader that cannot start again when a column proves not to be numbers.
+	eitherAsText bool
 }
 
 func newOptions(r Request) (o *options, err error) {
@@ -65,10 +67,12 @@ func (o *options) required() []string {
 }
 
 // conventions returns what is known of a file before it is read.
-func (o *options) conventions() conventions {
+func (o *options) conventions(f *file) conventions {
 	cs := make(conventions, len(o.Columns)+2)
-	for i := range len(cs) - 1 {
-		cs[i].settled = o.decimal
+	if !f.typed { // or else decimal is only for the numbers that were stored as text
+		for i := range len(cs) - 1 {
+			cs[i].settled = o.decimal
+		}
 	}
 	return cs
 }

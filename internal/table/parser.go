@@ -23,6 +23,7 @@ type parser struct {
 	// blanks counts the empty rows after the block's last. They are rows only if another follows.
 	blanks int
 	fault  *fault // what stopped the block short
+	last   []byte // the chunk from its last row on
 }
 
 // A field is one column of the file, with all the uses made of it.
@@ -43,7 +44,7 @@ func newParser(o *options, l *layout) *parser {
 		switch at := l.wanted[i]; {
 		case at < 0:
 			p.absent = append(p.absent, &p.columns[i])
-		case want.Kind == Symbols:
+		case want.Kind == Symbols || want.Kind == Either && o.eitherAsText:
 			p.symbols[i] = newSymbolCells(&p.columns[i], want, o.missing)
 			p.use(at, p.symbols[i])
 		default:
@@ -120,6 +121,7 @@ func (p *parser) parse(b []byte, given conventions) {
 			offset = p.line - p.row
 			p.marks.add(mark{row: p.row, line: p.line})
 		}
+		p.last = b[i:]
 		if i = p.record(b, i); p.fault != nil {
 			break
 		}
@@ -128,6 +130,12 @@ func (p *parser) parse(b []byte, given conventions) {
 	for _, c := range p.absent {
 		c.addMissing(p.row - len(c.values))
 	}
+}
+
+// endsInTotal reports whether the block's last row is labelled as a sum of the others.
+func (p *parser) endsInTotal() bool {
+	end, _, err := fieldEnd(p.last, 0, p.sep)
+	return err == nil && p.fields[0].uses == nil && !p.totalIsLabel && isTotal(bare(p.last[:end]))
 }
 
 // isSpaceSymbol reports whether a line of spaces is a symbol that a file's only column lists.
@@ -168,7 +176,7 @@ func (p *parser) record(b []byte, i int) int {
 				return p.fail("", err)
 			}
 			if inner += lines; n >= len(p.fields) {
-				if len(bare(b[i:end])) > 0 {
+				if len(bare(b[i:end])) > 0 && !p.typed {
 					return p.fail("", p.widthError(b, start))
 				}
 			} else {

@@ -14,9 +14,14 @@ type file struct {
 	// typed is true of a workbook or a Parquet file, which has rows rather than lines, and whose
 	// numbers and dates arrive in one spelling.
 	typed bool
+	// unnumbered is how many of the converted lines are not rows of the file: a Parquet file's header.
+	unnumbered int
 }
 
 func (f *file) at(line int) string {
+	if line -= f.unnumbered; line == 0 {
+		return f.name
+	}
 	if f.typed {
 		return fmt.Sprintf("%s, row %d", f.name, line)
 	}

@@ -21,10 +21,9 @@ func Read(ctx context.Context, request Request) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{options: o, ctx: ctx, replays: map[string]*replay{}}
+	r := &reader{options: o, ctx: ctx, given: make([]conventions, len(o.files)), replays: map[string]*replay{}}
 	defer r.close()
 	for _, path := range o.files {
-		r.given = append(r.given, o.conventions())
 		if info, err := os.Stat(path); err == nil && path != "-" {
 			r.bytes += info.Size()
 		}
@@ -44,7 +43,7 @@ func Read(ctx context.Context, request Request) (*Table, error) {
 type reader struct {
 	*options
 	ctx     context.Context
-	given   []conventions // by file
+	given   []conventions // by file, what an earlier attempt found out
 	bytes   int64         // the size of all the files
 	replays map[string]*replay
 }
@@ -98,8 +97,9 @@ type fileReader struct {
 	builder *builder
 	given   conventions
 	found   conventions
-	line    int // where the next block starts
-	blanks  int // empty rows that wait for a row to follow them
+	line    int  // where the next block starts
+	blanks  int  // empty rows that wait for a row to follow them
+	total   bool // whether the last row so far is a total
 	stopped bool
 }
 
@@ -109,13 +109,22 @@ func (r *reader) readFile(b *builder, path string, given conventions) (*fileRead
 		return nil, err
 	}
 	defer in.close()
-	f := &fileReader{reader: r, layout: in.layout, in: in, builder: b, given: given, found: r.conventions(), line: in.firstLine}
+	if given == nil {
+		given = r.conventions(in.file)
+	}
+	f := &fileReader{reader: r, layout: in.layout, in: in, builder: b, given: given, found: r.conventions(in.file), line: in.firstLine}
 	before := b.table.Rows
 	err = inOrder(r.threads(), func() worker { return &chunkReader{fileReader: f} })
-	if f.in = nil; err == nil && b.table.Rows == before {
-		err = noRows(in.file)
+	f.in, f.builder = nil, nil
+	switch {
+	case err != nil:
+		return nil, err
+	case b.table.Rows == before:
+		return nil, noRows(in.file)
+	case f.total:
+		return nil, errors.New(b.table.places.locate(b.table.Rows-1) + ": the last row is a total, which would be read as data; delete it")
 	}
-	return f, err
+	return f, nil
 }
 
 func noRows(f *file) error { return errors.New(f.name + ": there is a header, but no rows") }
@@ -134,14 +143,14 @@ func (r *reader) threads() int {
 
 // settle resolves the doubts of all the files. A file with no proof of its own follows the others.
 func (r *reader) settle(files []*fileReader) (err error) {
-	seen := make([][readings]bool, len(r.given[0]))
+	seen := make([][readings]bool, len(files[0].found))
 	for _, f := range files {
 		for i, c := range f.found {
 			seen[i][c.settled] = true
 		}
 	}
 	for n, f := range files {
-		misread, _, bad := f.found.settle(func(i int, doubt reading) reading {
+		misread, _, bad := f.found.settle(f.file, func(i int, doubt reading) reading {
 			switch {
 			case doubt.ofDates():
 				return either(seen[i], dayFirst, monthFirst)
@@ -215,7 +224,7 @@ func (c *chunkReader) deliver() error {
 		if err := c.builder.add(p, c.line, c.blanks); err != nil {
 			return err
 		}
-		c.blanks = 0
+		c.blanks, c.total = 0, p.endsInTotal()
 	}
 	c.line, c.blanks = c.line+p.line, c.blanks+p.blanks
 	return nil
