@@ -51,26 +51,6 @@ type Distribution struct {
 	Refuse func(x float64, attributes []float64) string
 }
 
-// Scalar is a parameter that is one number for each state and column.
-type Scalar struct {
-	Name       string     // plural, as it is written in a spec
-	Constraint Constraint // Real, Positive, NonNegative, Probability or Angle
-	// Mean marks the one parameter through which inputs and lags act on the mean.
-	Mean Effect
-	// Min and Max, unless zero, bound the fitted values of a Positive parameter.
-	Min, Max float64
-}
-
-// Effect is what a larger parameter does to the mean.
-type Effect int
-
-// The effects. Under regression a parameter's link becomes link(parameter) + Effect·coefficients·x.
-// The link is log for a parameter that cannot be negative, and logit for a probability.
-const (
-	Raises Effect = 1
-	Lowers Effect = -1
-)
-
 // Batch is many values of one column, all in the Support.
 type Batch struct {
 	X          []float64

@@ -220,9 +220,27 @@ func (d *univariateDensity) foldHistogram(stats []float64, pair int) ([]float64,
 func (d *univariateDensity) Collapsed() ([]bool, error) {
 	collapsed, columns := make([]bool, d.setup.States), len(d.setup.Columns)
 	for pair, theta := range d.thetas {
-		if d.narrow(d.typical(theta), pair%columns, 1.05) {
+		p, column := d.typical(theta), pair%columns
+		written := d.Widen != nil && d.narrow(p, column, 0.9) // a fit cannot get under the floor
+		if d.narrow(p, column, 1.05) && !written || d.onKnifeEdge(pair) {
 			collapsed[pair/columns] = true
 		}
 	}
 	return collapsed, nil
+}
+
+// onKnifeEdge reports whether a state with no floor of its own is so narrow that two parameters
+// must move in step to a few parts in a thousand. Differences cannot follow such a ridge, so
+// a collapsing state stops there, short of the floor.
+func (d *univariateDensity) onKnifeEdge(pair int) bool {
+	if d.exact || d.Widen != nil {
+		return false
+	}
+	sensitive := 0
+	for i, unit := range d.units()[pair] {
+		if d.Parameters[i].Constraint != Real && unit < 2e-3 {
+			sensitive++
+		}
+	}
+	return sensitive > 1
 }

@@ -67,28 +67,52 @@ func (f *pairFit) project(theta []float64) {
 // stopAtFloor returns the last point on the way from θ to next whose spread is not under the
 // floor. It serves families that have no Widen.
 func (f *pairFit) stopAtFloor(next []float64) []float64 {
-	narrow := func(theta []float64, margin float64) bool { return f.narrow(f.typical(theta), f.column, margin) }
-	if f.Widen != nil || !narrow(next, 1) || narrow(f.theta, 0.9) {
+	floors := func(theta []float64) float64 { return f.floors(f.typical(theta), f.column) }
+	if f.Widen != nil || floors(next) >= 1 {
+		return next
+	}
+	least := 1.0
+	if now := floors(f.theta); now < 0.9 { // written so: it may move, but not shrink
+		least = 0.98 * now
+	}
+	if floors(next) >= least {
 		return next
 	}
 	wide := f.theta
 	for range 16 {
 		middle := slices.Clone(wide)
 		for local, held := range f.held {
-			if s := (Scalar{}); !held {
+			if s := (Scalar{}); !held && wide[local] != next[local] {
 				if local < len(f.Parameters) {
 					s = f.Parameters[local]
 				}
 				middle[local] = s.unlink((s.link(wide[local]) + s.link(next[local])) / 2)
 			}
 		}
-		if narrow(middle, 1) {
+		if floors(middle) < least {
 			next = middle
 		} else {
 			wide = middle
 		}
 	}
 	return wide
+}
+
+// sparing returns where stopAtFloor should set out from. If one parameter is to blame for an exact
+// step going under the floor, the others have already taken their whole step.
+func (f *pairFit) sparing(next []float64) []float64 {
+	from, widest := f.theta, 0.98
+	if f.Widen != nil || f.floors(next, f.column) >= 1 {
+		return from
+	}
+	for i := range f.Parameters {
+		partial := slices.Clone(next)
+		partial[i] = f.theta[i]
+		if spread := f.floors(partial, f.column); spread >= widest && finiteNumber(spread) {
+			from, widest = partial, spread
+		}
+	}
+	return from
 }
 
 // step takes one Newton step, from a stencil's sums.
@@ -121,6 +145,7 @@ func (f *pairFit) maximize(sums []float64) error {
 	}
 	whole := f.newFit(f.pair, f.theta, nil)
 	whole.project(best)
+	whole.theta = whole.sparing(best)
 	if best = whole.stopAtFloor(best); !f.anyHeld() {
 		f.theta = best
 		return nil

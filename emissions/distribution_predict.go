@@ -6,18 +6,28 @@ import (
 	"math/rand/v2"
 )
 
-// rowParameters returns a pair's p for row j, in *buffer, or nil if a cell that it needs is missing.
-func (d *univariateDensity) rowParameters(buffer *[]float64, pair int, rows Block, j int) []float64 {
+// rowParameters returns a pair's p for row j, in *buffer. A missing regressor is taken at its centre.
+func (d *univariateDensity) rowParameters(buffer *[]float64, pair int, rows Block, j int) ([]float64, error) {
 	shared, coefficients := d.split(d.thetas[pair])
 	p := sized(buffer, len(shared))
 	copy(p, shared)
-	if !d.readRow(p[len(d.Parameters):], rows, j) {
-		return nil
+	attributes := p[len(d.Parameters):]
+	d.readRow(attributes, rows, j)
+	for a, source := range d.sources {
+		if source >= 0 && math.IsNaN(attributes[a]) {
+			name := d.Attributes[a].Name
+			return nil, &AttributeError{name, fmt.Sprintf("needs a value of %s in each row to be drawn or forecast", d.setup.Texts[name])}
+		}
 	}
 	if d.location >= 0 {
-		p[d.location] = d.regress(p, coefficients, func(r int) float64 { return rows.At(len(d.setup.Columns)+r, j) })
+		p[d.location] = d.regress(p, coefficients, func(r int) float64 {
+			if x := rows.At(len(d.setup.Columns)+r, j); !math.IsNaN(x) {
+				return x
+			}
+			return d.setup.Regressors[r].Center
+		})
 	}
-	return p
+	return p, nil
 }
 
 // regress returns the regressed parameter for the given regressors.
@@ -33,7 +43,7 @@ func (u *univariate) regress(p, coefficients []float64, regressor func(r int) fl
 	return s.unlink(min(max(link, -s.linkLimit()), s.linkLimit()))
 }
 
-// Sample implements Density. A row that lacks an input gets missing cells.
+// Sample implements Density.
 func (d *univariateDensity) Sample(rows Block, states []int, seed uint64) error {
 	if d.Distribution.Sample == nil {
 		return ErrUnsupported
@@ -43,11 +53,13 @@ func (d *univariateDensity) Sample(rows Block, states []int, seed uint64) error 
 	var buffer []float64
 	for j, state := range states[:rows.Cols] {
 		for column := range d.setup.Columns {
-			x := math.NaN()
-			if p := d.rowParameters(&buffer, state*len(d.setup.Columns)+column, rows, j); p != nil {
-				if x = d.Distribution.Sample(random, p); math.IsNaN(x) {
-					return d.fault("sample", x, "", p)
-				}
+			p, err := d.rowParameters(&buffer, state*len(d.setup.Columns)+column, rows, j)
+			if err != nil {
+				return err
+			}
+			x := d.Distribution.Sample(random, p)
+			if math.IsNaN(x) {
+				return d.fault("sample", x, "", p)
 			}
 			rows.Set(column, j, min(max(x, lower), upper)) // a draw may round to an excluded end
 		}
@@ -55,7 +67,7 @@ func (d *univariateDensity) Sample(rows Block, states []int, seed uint64) error 
 	return nil
 }
 
-// Moments implements Density. They are NaN for a row that lacks an input.
+// Moments implements Density.
 func (d *univariateDensity) Moments(means, variances Matrix, rows Block) error {
 	if d.Distribution.Moments == nil {
 		return ErrUnsupported
@@ -64,9 +76,11 @@ func (d *univariateDensity) Moments(means, variances Matrix, rows Block) error {
 	for pair := range d.thetas {
 		var mean, variance float64
 		for j := range rows.Cols {
-			if p := d.rowParameters(&buffer, pair, rows, j); p == nil {
-				mean, variance = math.NaN(), math.NaN()
-			} else if j == 0 || d.varying {
+			if j == 0 || d.varying {
+				p, err := d.rowParameters(&buffer, pair, rows, j)
+				if err != nil {
+					return err
+				}
 				if mean, variance = d.Distribution.Moments(p); math.IsNaN(mean) || math.IsNaN(variance) {
 					return d.fault("mean or variance", math.NaN(), "", p)
 				}
@@ -78,7 +92,7 @@ func (d *univariateDensity) Moments(means, variances Matrix, rows Block) error {
 	return nil
 }
 
-// CDF implements Density. It is NaN for a missing cell, and for a row that lacks an input.
+// CDF implements Density. A missing cell stays missing.
 func (d *univariateDensity) CDF(dst Matrix, rows Block) error {
 	if d.Distribution.CDF == nil {
 		return ErrUnsupported
@@ -86,8 +100,12 @@ func (d *univariateDensity) CDF(dst Matrix, rows Block) error {
 	var buffer []float64
 	for pair := range d.thetas {
 		for j, x := range rows.Row(pair % len(d.setup.Columns)) {
-			chance := math.NaN()
-			if p := d.rowParameters(&buffer, pair, rows, j); p != nil && !math.IsNaN(x) {
+			chance := x
+			if !math.IsNaN(x) {
+				p, err := d.rowParameters(&buffer, pair, rows, j)
+				if err != nil {
+					return err
+				}
 				if chance = d.chanceUpTo(x, p); math.IsNaN(chance) {
 					return d.fault("CDF", chance, fmt.Sprintf("x = %v, ", x), p)
 				}

@@ -55,8 +55,16 @@ func (u *univariate) narrow(p []float64, column int, margin float64) bool {
 		n := len(u.Parameters)
 		return !slices.Equal(p[:n], u.widened(p, column, margin)[:n])
 	}
+	return u.floors(p, column) < margin
+}
+
+// floors returns the spread of the bulk as a multiple of the floor, or +Inf if it cannot be found.
+func (u *univariate) floors(p []float64, column int) float64 {
 	b, ok := u.findBulk(p, column)
-	return ok && (b.at(1)-b.at(-1))/2 < margin*u.floorAt(b.at(0), column)
+	if !ok {
+		return math.Inf(1)
+	}
+	return (b.at(1) - b.at(-1)) / 2 / u.floorAt(b.at(0), column)
 }
 
 // bulk is where a continuous density's mass lies, on an axis that maps the support onto the line.

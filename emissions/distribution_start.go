@@ -97,9 +97,7 @@ func (f *pairFit) start(rows weightedRows, random *rand.Rand) error {
 	variance = max(variance, math.Pow(2*f.floorAt(mean, f.column), 2))
 	switch {
 	case f.Guess != nil:
-		p, _ := f.split(slices.Clone(f.theta))
-		f.Guess(p, mean, variance)
-		f.adopt(p)
+		f.guess(b, rows, mean, variance)
 	case f.Maximize == nil || f.Widen == nil && f.Support != Counts:
 		f.search(rows, mean, variance, random)
 	}
@@ -119,6 +117,29 @@ func (f *pairFit) start(rows weightedRows, random *rand.Rand) error {
 	}
 	// A loose tolerance leaves a parameter that is heading for infinity where EM can still bring it back.
 	return f.climb(b, rows.weights, 1e-5)
+}
+
+// guess asks the author. Outliers may have swamped the moments, so it then also asks with the
+// median and the quartiles, and keeps the better answer.
+func (f *pairFit) guess(b *batch, rows weightedRows, mean, variance float64) {
+	ask := func(mean, variance float64) []float64 {
+		p, _ := f.split(slices.Clone(f.theta))
+		f.Guess(p, mean, variance)
+		f.adopt(p)
+		return slices.Clone(f.theta)
+	}
+	plain := ask(mean, variance)
+	if math.Sqrt(variance) < 10*f.setup.Columns[f.column].Scale {
+		return
+	}
+	few := rows.thinned(f.column, 24)
+	quantile := func(share float64) float64 {
+		return stat.Quantile(share, stat.Empirical, few.Row(f.column), few.weights)
+	}
+	spread := max((quantile(0.75)-quantile(0.25))/1.35, 2*f.floorAt(quantile(0.5), f.column))
+	if robust := ask(quantile(0.5), spread*spread); f.objective(b, rows.weights, robust) < f.objective(b, rows.weights, plain) {
+		f.theta = plain
+	}
 }
 
 // adopt takes the free parameters from p.

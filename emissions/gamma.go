@@ -35,7 +35,7 @@ var gammaFamily = Distribution{
 	},
 	Widen: func(p []float64, floor float64) {
 		mean := p[0] / p[1]
-		if most := max(math.Pow(mean/floor, 2), 1); p[0] > most {
+		if most := max((mean/floor)*(mean/floor), 1); p[0] > most {
 			p[0], p[1] = most, most/mean
 		}
 	},

@@ -17,8 +17,7 @@ var negativeBinomial = Distribution{
 		{Name: "sizes", Constraint: Positive, Min: 1e-6, Max: 1e8},
 	},
 	LogDensity: func(x float64, p []float64) float64 {
-		return special.NewRising(p[1]).Log(x) - special.LogFactorial(x) +
-			timesLog(x, math.Log(p[0])) - (p[1]+x)*math.Log1p(p[0]/p[1])
+		return negativeBinomialLogMass(x, math.Log(p[0]), math.Log1p(p[0]/p[1]), p[1], special.NewRising(p[1]))
 	},
 	Sample: func(random *rand.Rand, p []float64) float64 {
 		return drawPoisson(random, p[0]*math.Exp(drawLogGamma(random, p[1]))/p[1])
@@ -30,17 +29,25 @@ var negativeBinomial = Distribution{
 	Guess: func(p []float64, mean, variance float64) {
 		p[0], p[1] = max(mean, 1e-6), max(mean*mean/max(variance-mean, mean/10), 1e-2)
 	},
-	Features: []Feature{logFactorials},
 	LogDensities: func(dst []float64, values Batch, p []float64) {
 		rising, logMean, logRatio := special.NewRising(p[1]), math.Log(p[0]), math.Log1p(p[0]/p[1])
 		for j, x := range values.X {
-			dst[j] = rising.Log(x) - values.Features.At(0, j) + timesLog(x, logMean) - (p[1]+x)*logRatio
+			dst[j] = negativeBinomialLogMass(x, logMean, logRatio, p[1], rising)
 		}
 	},
 	Regressed: func(dst []float64, values Batch, links, p []float64) {
 		rising := special.NewRising(p[1])
 		for j, x := range values.X {
-			dst[j] = rising.Log(x) - values.Features.At(0, j) + x*links[j] - (p[1]+x)*math.Log1p(math.Exp(links[j])/p[1])
+			dst[j] = negativeBinomialLogMass(x, links[j], math.Log1p(math.Exp(links[j])/p[1]), p[1], rising)
 		}
 	},
+}
+
+// negativeBinomialLogMass takes log m and log(1+m/r). Its terms grow as x·log x, so for a
+// large count they are rearranged to grow with the size r instead.
+func negativeBinomialLogMass(x, logMean, logRatio, size float64, rising special.Rising) float64 {
+	if x > 1e5 && x > size {
+		return -special.LogBeta(x, size) - math.Log(x) - size*logRatio - x*math.Log1p(size/math.Exp(logMean))
+	}
+	return rising.Log(x) - special.LogFactorial(x) + timesLog(x, logMean) - (size+x)*logRatio
 }

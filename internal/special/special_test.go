@@ -46,3 +46,15 @@ func TestInverseBesselRatio(t *testing.T) {
 		}
 	}
 }
+
+func TestIncompleteBetaLimitsJoinTheGeneralCase(t *testing.T) {
+	const under, over = 1e6 - 1e-6, 1e6 + 1e-6
+	for _, other := range []float64{0.5, 900, 4e6} {
+		x := 1.001 * other / (other + over)
+		want := IncompleteBeta(other, under, x, 1-x)
+		got, mirrored := IncompleteBeta(other, over, x, 1-x), 1-IncompleteBeta(over, other, 1-x, x)
+		if math.Abs(got-want) > 1e-6 || math.Abs(mirrored-want) > 1e-6 {
+			t.Errorf("with %v: got %v and %v, want %v", other, got, mirrored, want)
+		}
+	}
+}
