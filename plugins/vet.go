@@ -76,7 +76,7 @@ func validateLayout(layout emissions.Layout, description emissions.Description, 
 		total += entries(parameter, states)
 	}
 	if total > maxVector || layout.Statistics < 0 || layout.Statistics > maxVector {
-		return fmt.Errorf("it has %.0f parameter values and %d statistics; each must be from 0 to %d", total, layout.Statistics, maxVector)
+		return fmt.Errorf("it has %g parameter values and %d statistics; each must be from 0 to %d", total, layout.Statistics, maxVector)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 const (
 	wordLines = 12
 	wordWidth = 200
+	sdkFrame  = "github.com/hmmrun/hmmrun/plugins."
 )
 
 // words keeps the end of a plugin's standard error, and logs all of it.
@@ -20,6 +21,7 @@ type words struct {
 	mu       sync.Mutex
 	lines    []string
 	panicked bool // Go's report of a crash says most at its start
+	complete bool // its stack has left the author's code
 }
 
 func (w *words) add(line string) {
@@ -31,6 +33,9 @@ func (w *words) add(line string) {
 	defer w.mu.Unlock()
 	if !w.panicked && (strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ")) {
 		w.panicked, w.lines = true, w.lines[max(0, len(w.lines)-3):]
+	}
+	if w.complete = w.complete || w.panicked && strings.HasPrefix(line, sdkFrame); w.complete {
+		return
 	}
 	if len(w.lines) < wordLines {
 		w.lines = append(w.lines, line)

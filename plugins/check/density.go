@@ -113,7 +113,7 @@ func (t *trial) moments() error {
 		if _, nearer := c.moments(reach / 10); reach >= farthestCount && math.Abs(nearer-variance) > 1e-4*variance {
 			return "", nil // the tails are too heavy to integrate
 		}
-		if c.x[0] > -math.Pi && c.x[0] < -math.Pi+1e-9 {
+		if t.circular {
 			return "", skip("the moments of angles are a matter of convention")
 		}
 		gotMean, gotVariance := means.At(state, 0), variances.At(state, 0)

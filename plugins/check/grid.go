@@ -74,6 +74,7 @@ func (t *trial) support() (low, high float64, err error) {
 	}
 	logs, err := t.logLikelihood(t.points[0], column(inside, inside+2*math.Pi, inside+4*math.Pi))
 	if turns := logs.Row(0); slices.Max(turns)-slices.Min(turns) < 1e-9 {
+		t.circular = true
 		return -math.Pi, math.Pi, err
 	}
 	return low, high, err

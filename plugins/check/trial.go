@@ -28,8 +28,9 @@ type trial struct {
 	rows     emissions.Block
 	weights  emissions.Matrix
 	// points are the starting values and two others near them, since a wrong formula can be right at one.
-	points [][]float64
-	nodes  []node // see grid
+	points   [][]float64
+	nodes    []node // see grid
+	circular bool   // the support is one turn of a circle
 }
 
 func newTrial(family emissions.Family, attributes map[string]string) (*trial, error) {
