@@ -181,22 +181,25 @@ func TestMemoryGrowsAndOutlastsClose(t *testing.T) {
 	}
 }
 
-// BenchmarkBlock times the two calls that an E-step makes for each block.
+// BenchmarkBlock times the two calls that an E-step makes for each block, on every core.
 func BenchmarkBlock(b *testing.B) {
 	const states, columns = 8, 4
 	for name, registry := range map[string]*plugins.Registry{"local": open(b, plugins.Options{}), "isolated": isolated(b)} {
 		emission := diagonal(registry, states, columns)
 		density := must(emission.At(slices.Repeat([]float64{1}, 2*states*columns)))
 		for _, n := range []int{300, 1 << 16} {
-			random := rand.New(rand.NewPCG(1, 1))
-			rows := emissions.Block{Matrix: randomise(sharedMatrix(b, emission, columns, n), random)}
-			logs, weights := sharedMatrix(b, emission, states, n), randomise(sharedMatrix(b, emission, states, n), random)
-			stats := make([]float64, emission.Layout().Statistics)
 			b.Run(fmt.Sprint(name, "/", n), func(b *testing.B) {
-				for b.Loop() {
-					ok(b, density.LogLikelihood(logs, rows))
-					ok(b, density.Accumulate(stats, rows, weights))
-				}
+				b.RunParallel(func(pb *testing.PB) {
+					random := rand.New(rand.NewPCG(1, 1))
+					rows := emissions.Block{Matrix: randomise(sharedMatrix(b, emission, columns, n), random)}
+					logs, weights := sharedMatrix(b, emission, states, n), randomise(sharedMatrix(b, emission, states, n), random)
+					stats := make([]float64, emission.Layout().Statistics)
+					for pb.Next() {
+						if err := errors.Join(density.LogLikelihood(logs, rows), density.Accumulate(stats, rows, weights)); err != nil {
+							b.Error(err)
+						}
+					}
+				})
 			})
 		}
 	}

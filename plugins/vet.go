@@ -38,7 +38,7 @@ func (taken names) claim(name string) error {
 }
 
 // reserved returns the names in an emission block that the host handles itself.
-func reserved() names { return names{"fixed": true, "version": true} }
+func reserved() names { return names{"fixed": true, "given": true, "plugin_version": true} }
 
 func validateDescriptions(descriptions []emissions.Description) error {
 	if len(descriptions) == 0 {

@@ -142,7 +142,7 @@ func TestAwkwardDensitiesPass(t *testing.T) {
 		{Name: "cauchy", Support: emissions.Reals,
 			Parameters: []emissions.Scalar{scale, {Name: "locations", Constraint: emissions.Real, Mean: emissions.Raises}},
 			LogDensity: func(x float64, p []float64) float64 {
-				return -math.Log(math.Pi*p[0]) - math.Log1p(math.Pow((x-p[1])/p[0], 2))
+				return -math.Log(math.Pi*p[0]) - math.Log1p((x-p[1])*(x-p[1])/(p[0]*p[0]))
 			}},
 		{Name: "unbounded", Support: emissions.Positives, Parameters: []emissions.Scalar{scale},
 			LogDensity: func(x float64, p []float64) float64 { return -x/p[0] - math.Log(math.Pi*x*p[0])/2 }},
