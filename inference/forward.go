@@ -1,0 +1,138 @@
+package inference
+
+import (
+	"github.com/hmmrun/hmmrun/internal/kernel"
+)
+
+// forward runs from aheadIn to aheadOut. It keeps what backward needs if keep is set, and adds
+// the rows' scores to t unless that is nil.
+func (s *sweep) forward(keep bool, t *tally) error {
+	count := 1
+	if keep {
+		count = (s.steps + s.tileSteps - 1) / s.tileSteps
+	}
+	s.tiles = grow(s.tiles, count)
+	carry := s.aheadIn
+	for i, from := 0, 0; from < s.steps; i, from = i+1, from+s.tileSteps {
+		tile := &s.tiles[i%count]
+		s.shape(tile, from)
+		s.slot(&tile.filtered, 0).CopyFrom(carry)
+		var shifts []float64
+		if s.mode == scaled {
+			shifts = s.scores.Row(0)
+		}
+		if err := s.score(tile.likelihood, shifts, from*s.lanes); err != nil {
+			return err
+		}
+		for step := range tile.steps {
+			s.stepForward(tile, step, keep)
+		}
+		if carry = s.slot(&tile.filtered, tile.steps); t != nil {
+			s.addScores(tile, t)
+		}
+	}
+	return nil
+}
+
+func (s *sweep) shape(t *tile, from int) {
+	t.from, t.steps = from, min(s.tileSteps, s.steps-from)
+	n := t.steps * s.lanes
+	s.resize(&t.likelihood, s.States, n)
+	t.filtered.Resize(s.States, (s.tileSteps+1)*s.lanes) // never less, so that a reused tile keeps its last step in place
+	t.between = grow(t.between, len(s.Stages)-1)
+	for i := range t.between {
+		t.between[i].Resize(s.Stages[i].To, n)
+	}
+	t.sums = grow(t.sums, n)
+	s.scores.Resize(2, n)
+}
+
+func (s *sweep) stepForward(t *tile, step int, checkedLater bool) {
+	message := s.slot(&t.filtered, step)
+	for i := range s.terms.stages {
+		next := s.slot(&t.filtered, step+1)
+		if i < len(t.between) {
+			next = s.slot(&t.between[i], step)
+		}
+		switch stage := &s.terms.stages[i]; {
+		case s.mode == scaled && stage.dense:
+			kernel.MatMul(next, stage.onward, message)
+		case s.mode == scaled:
+			kernel.SparseMul(next, &stage.sparse, message)
+		case s.mode == logarithmic:
+			s.propagateLogs(next, message, i, false)
+		case stage.dense:
+			kernel.MaxPlus(next, stage.onward, message)
+		default:
+			kernel.SparseMaxPlus(next, &stage.sparse, message)
+		}
+		message = next
+	}
+	events := s.eventsAt(t.from + step)
+	for _, e := range events {
+		switch e.kind {
+		case first:
+			for state, value := range s.terms.start {
+				message.Set(state, int(e.lane), value)
+			}
+		case last:
+			s.weighStop(message, int(e.lane))
+		}
+	}
+	sums := t.sums[step*s.lanes:][:s.lanes]
+	switch s.mode {
+	case scaled:
+		kernel.Absorb(message, s.slot(&t.likelihood, step), sums)
+	case logarithmic:
+		absorbLogs(message, s.slot(&t.likelihood, step), sums)
+	default:
+		kernel.AbsorbMax(message, s.slot(&t.likelihood, step), sums)
+	}
+	for _, e := range events {
+		if e.kind == leave {
+			copyLane(s.aheadOut, int(e.lane), message, int(e.lane))
+		} else if s.mode == scaled && !checkedLater && sums[e.lane]*s.least < clearOfFloor {
+			s.underflow[e.lane] = true
+		}
+	}
+}
+
+// clearOfFloor is how large a row's likelihood times the least chance of a move must be for
+// kernel.Floor to vanish in rounding at the next row.
+const clearOfFloor = kernel.Floor * 1e20
+
+// selfChecking reports whether a forward sweep alone can vouch for a scaled result. Within a
+// sequence a row's likelihood is at least the least chance of a move, so only its ends need a look.
+func (c *chain) selfChecking() bool { return c.least*c.least >= clearOfFloor }
+
+func (s *sweep) weighStop(message kernel.Matrix, lane int) {
+	for state, stop := range s.terms.stop {
+		if s.mode == scaled {
+			message.Set(state, lane, message.At(state, lane)*stop)
+		} else {
+			message.Set(state, lane, message.At(state, lane)+stop)
+		}
+	}
+}
+
+func (s *sweep) addScores(tile *tile, t *tally) {
+	scores := s.scores.Row(1)
+	if s.mode == scaled {
+		kernel.Log(scores, tile.sums)
+		kernel.AddScaled(scores, 1, s.scores.Row(0))
+	} else {
+		copy(scores, tile.sums)
+	}
+	for lane := range s.lanes {
+		for step := s.span(tile, lane); step < tile.steps; step++ {
+			scores[step*s.lanes+lane] = 0
+		}
+	}
+	t.addScores(scores, s.rowWeights(tile), func(j int) int {
+		s.underflow[j%s.lanes] = true
+		return s.pieces[j%s.lanes].From + tile.from + j/s.lanes
+	})
+	if s.pass.RowScores != nil {
+		s.scatter(s.pass.RowScores, scores, tile)
+	}
+}

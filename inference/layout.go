@@ -1,0 +1,105 @@
+package inference
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hmmrun/hmmrun/graph"
+)
+
+const (
+	pieceRows   = 1024     // long enough to dwarf its margins, short enough to stay in cache
+	sweepMemory = 24 << 20 // bytes that one sweep should keep
+	widest      = 32       // lanes
+)
+
+// keptRows returns how many rows of messages fit in a sweep's memory.
+func (p *pass) keptRows() int {
+	values := p.States + len(p.data.Columns)
+	for _, stage := range p.Stages {
+		values += stage.To
+	}
+	return sweepMemory / (8 * values)
+}
+
+// tasks returns the least number of tasks: two, if the work is worth a second thread.
+func (p *pass) tasks() int {
+	work := 16 * (p.States + len(p.data.Columns))
+	for _, stage := range p.Stages {
+		work += len(stage.Edges)
+	}
+	if work*p.data.Rows() > 1<<22 {
+		return 2
+	}
+	return 1
+}
+
+// lanes returns how many pieces to sweep side by side. Pieces of a long sequence must be long to
+// be worth their margins, but whole sequences have none.
+func (p *pass) lanes() int {
+	rows := p.data.Rows()
+	pieces := max(rows/pieceRows*2, rows/p.data.Longest())
+	if rows >= pieceRows {
+		pieces = max(pieces, 8*p.tasks())
+	}
+	for lanes := widest; lanes >= 8; lanes /= 2 {
+		if lanes*p.tasks() <= pieces && (lanes == 8 || p.keptRows() >= lanes*pieceRows/8) {
+			return lanes
+		}
+	}
+	return 1
+}
+
+// longestPiece is the most rows that a piece, or a margin, may have.
+func (p *pass) longestPiece() int { return min(max(p.keptRows()/p.lanes(), pieceRows/2), 8*pieceRows) }
+
+// layOut cuts spans of whole sequences into pieces. It keeps sequences whole if that wastes few
+// lanes; otherwise pieces are even, and those of one sequence follow each other.
+func (p *pass) layOut(spans []graph.Span, margin int) []graph.Span {
+	lanes, rows := p.lanes(), 0
+	for _, span := range spans {
+		rows += span.Len()
+	}
+	round := lanes * p.tasks()
+	length := min(max(pieceRows, 8*margin, p.tileRows()/lanes), p.longestPiece())
+	length = ceilDiv(rows, ceilDiv(rows, length*round)*round)
+	whole := p.wholePieces(spans, length)
+	swept, tolerated := 0, 1.2
+	for i := 0; i < len(whole); i += lanes {
+		swept += whole[i].Len() * lanes
+	}
+	if !p.Graph.Ergodic() { // such a chain is slow to forget, so a cut would likely fail
+		tolerated = 4
+	}
+	if whole[0].Len() <= p.longestPiece() && len(whole) > round-lanes && float64(swept) <= tolerated*float64(rows) {
+		return whole
+	}
+	var even []graph.Span
+	for _, span := range spans {
+		even = appendEven(even, span, length)
+	}
+	return even
+}
+
+// wholePieces groups sequences into pieces of about the given length, longest first.
+func (p *pass) wholePieces(spans []graph.Span, length int) (pieces []graph.Span) {
+	for _, span := range spans {
+		for from := span.From; from < span.To; {
+			to := p.data.Sequence(p.data.SequenceOf(min(from+length, span.To) - 1)).To
+			pieces, from = append(pieces, graph.Span{From: from, To: to}), to
+		}
+	}
+	slices.SortStableFunc(pieces, func(a, b graph.Span) int { return cmp.Compare(b.Len(), a.Len()) })
+	return pieces
+}
+
+// appendEven cuts a span into even pieces of at most the given length.
+func appendEven(pieces []graph.Span, span graph.Span, length int) []graph.Span {
+	n := ceilDiv(span.Len(), length)
+	for i := range n {
+		pieces = append(pieces, graph.Span{From: span.From + i*span.Len()/n, To: span.From + (i+1)*span.Len()/n})
+	}
+	return pieces
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

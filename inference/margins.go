@@ -1,0 +1,94 @@
+package inference
+
+import (
+	"slices"
+
+	"github.com/hmmrun/hmmrun/graph"
+	"github.com/hmmrun/hmmrun/internal/kernel"
+)
+
+// sideBySide sweeps pieces together, finding the messages at their cuts from margins.
+func (w *worker) sideBySide(p *pass, pieces []graph.Span, lanes, margin int, t *tally) error {
+	s, mode := &w.main, p.mode()
+	s.begin(p, mode, pieces, lanes)
+	if err := w.sweepHeads(p, s.aheadIn, pieces, margin); err != nil {
+		return err
+	}
+	if err := s.forward(p.needsBackward(mode), t); err != nil || !p.needsBackward(mode) {
+		return err
+	}
+	if err := w.sweepTails(p, pieces, margin); err != nil {
+		return err
+	}
+	return s.backward(t)
+}
+
+// sweepHeads sets the forward message of each piece that starts at a cut, from the rows before it.
+func (w *worker) sweepHeads(p *pass, messages kernel.Matrix, pieces []graph.Span, margin int) error {
+	w.pieces = w.pieces[:0]
+	for _, piece := range pieces {
+		start := p.data.Starts[p.data.SequenceOf(piece.From)]
+		w.pieces = append(w.pieces, graph.Span{From: max(start, piece.From-margin), To: piece.From})
+	}
+	if !slices.ContainsFunc(w.pieces, hasRows) {
+		return nil
+	}
+	w.margin.begin(p, p.mode(), w.pieces, messages.Cols)
+	err := w.margin.forward(false, nil)
+	messages.CopyFrom(w.margin.aheadOut)
+	return err
+}
+
+// sweepTails sets the backward message of each piece that ends at a cut, from the rows after it.
+func (w *worker) sweepTails(p *pass, pieces []graph.Span, margin int) error {
+	w.pieces = w.pieces[:0]
+	for _, piece := range pieces {
+		end := p.data.Sequence(p.data.SequenceOf(piece.To - 1)).To
+		w.pieces = append(w.pieces, graph.Span{From: piece.To, To: min(end, piece.To+margin)})
+	}
+	if !slices.ContainsFunc(w.pieces, hasRows) {
+		return nil
+	}
+	s := &w.margin
+	s.begin(p, p.mode(), w.pieces, w.main.lanes)
+	s.aheadIn.CopyFrom(w.main.aheadOut)
+	if err := s.forward(true, nil); err != nil {
+		return err
+	}
+	err := s.backward(nil)
+	for lane, tail := range w.pieces {
+		if hasRows(tail) {
+			copyLane(w.main.behindIn, lane, s.behindOut, lane)
+		}
+	}
+	return err
+}
+
+func hasRows(span graph.Span) bool { return span.Len() > 0 }
+
+// findMargin doubles a margin, at some of the cuts, until doubling makes little difference.
+// The error falls geometrically, so the last doubling squares what remained.
+func (p *pass) findMargin(pieces []graph.Span) (int, error) {
+	lanes := p.lanes()
+	var sample []graph.Span
+	for i := 0; i < len(pieces); i += ceilDiv(len(pieces), lanes) {
+		sample = append(sample, pieces[i])
+	}
+	w := workers.Get().(*worker)
+	defer w.release()
+	shorter, longer := kernel.NewMatrix(p.States, lanes), kernel.NewMatrix(p.States, lanes)
+	for margin := leastMargin; margin < p.longestPiece(); margin *= 2 {
+		if err := w.sweepHeads(p, longer, sample, margin); err != nil {
+			return 0, err
+		}
+		largest := 0.0
+		for lane := range sample {
+			largest = max(largest, gap(p.mode(), shorter, lane, longer, lane))
+		}
+		if margin > leastMargin && largest < 1e-8 {
+			return margin, nil
+		}
+		shorter, longer = longer, shorter
+	}
+	return p.longestPiece(), nil
+}

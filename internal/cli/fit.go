@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hmmrun/hmmrun/inference"
+	"github.com/hmmrun/hmmrun/internal/job"
+	"github.com/hmmrun/hmmrun/specs"
+)
+
+// fitFlags adds the flags that overrule a fit block. The function returns those that were given.
+func (a *app) fitFlags(cmd *cobra.Command) func() (specs.Fit, error) {
+	flags, defaults := cmd.Flags(), inference.DefaultSettings
+	restarts := flags.Int("restarts", 0, "starting points to try (default: by the size of the job)")
+	iterations := flags.Int("max-iterations", defaults.MaxIterations, "most iterations of one run")
+	tolerance := flags.Float64("tolerance", defaults.Tolerance, "stop this close to the optimum, in log-likelihood; 0 runs every iteration")
+	accelerate := flags.Bool("accelerate", defaults.Accelerate, "extrapolate EM's steps")
+	return func() (specs.Fit, error) {
+		fit := specs.Fit{
+			Restarts: given(cmd, "restarts", restarts), MaxIterations: given(cmd, "max-iterations", iterations),
+			Tolerance: given(cmd, "tolerance", tolerance), Accelerate: given(cmd, "accelerate", accelerate), Seed: given(cmd, "seed", &a.seed),
+		}
+		switch {
+		case fit.Restarts != nil && (*restarts < 1 || *restarts > 100_000):
+			return fit, usage("--restarts must be from 1 to 100000")
+		case *iterations < 0:
+			return fit, usage("--max-iterations must not be negative")
+		case !(*tolerance >= 0) || math.IsInf(*tolerance, 0):
+			return fit, usage("--tolerance must be a number that is not negative")
+		}
+		return fit, nil
+	}
+}
+
+func given[T any](cmd *cobra.Command, flag string, value *T) *T {
+	if cmd.Flags().Changed(flag) {
+		return value
+	}
+	return nil
+}
+
+// fittedPath returns where a spec's fitted models go by default.
+func fittedPath(spec string) string { return strings.TrimSuffix(spec, ".hcl") + ".fitted.hcl" }
+
+func (a *app) fitCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "fit SPEC",
+		Short: "Fit a spec's models, and save them as a spec",
+		Long:  "Fit each model by EM from several starts, print a summary, and save the best to SPEC.fitted.hcl.",
+		Args:  cobra.ExactArgs(1),
+	}
+	a.specFlags(cmd, "the fitted models")
+	a.jsonFlag(cmd)
+	settings := a.fitFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		flags, err := settings()
+		if err != nil {
+			return err
+		}
+		return a.fit(cmd.Context(), args[0], flags)
+	}
+	return cmd
+}
+
+func (a *app) fit(ctx context.Context, path string, flags specs.Fit) error {
+	if a.out == "-" {
+		return usage("a fitted model needs a file: its paths are relative to it")
+	} else if a.out == "" {
+		a.out = fittedPath(path)
+	}
+	spec, models, err := a.load(path)
+	if err != nil {
+		return err
+	}
+	data, err := a.read(ctx, models...)
+	if err != nil {
+		return err
+	}
+	defer data.Close()
+	var fits []*job.Fitted
+	for i, m := range models {
+		problem, err := m.Problem(data, flags, 0)
+		if err != nil {
+			return err
+		}
+		fitted, err := problem.Solve(ctx)
+		if err != nil {
+			return fmt.Errorf("fitting %s: %w", m.Graph.Name, err)
+		}
+		fits, models[i] = append(fits, fitted), fitted.Model
+	}
+	a.clock.lap(&a.clock.Compute)
+	if err := spec.Save(a.out, models); err != nil {
+		return err
+	}
+	return a.printFits(fits)
+}
+
+func (a *app) printFits(fits []*job.Fitted) error {
+	if a.json {
+		d := document{Out: a.out}
+		for _, fitted := range fits {
+			d.Models = append(d.Models, describeFit(fitted))
+		}
+		return a.writeJSON(os.Stdout, d)
+	}
+	var text strings.Builder
+	for _, fitted := range fits {
+		summarize(&text, fitted)
+	}
+	_, err := fmt.Fprintf(os.Stdout, "%sSaved to %s\n", &text, a.out)
+	return err
+}

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hmmrun/hmmrun/graph"
+	"github.com/hmmrun/hmmrun/internal/job"
+	"github.com/hmmrun/hmmrun/specs"
+)
+
+func (a *app) validateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "validate SPEC",
+		Short: "Check a spec, and its data if it names any, without fitting",
+		Args:  cobra.ExactArgs(1),
+		RunE:  func(cmd *cobra.Command, args []string) error { return a.validate(cmd.Context(), args[0]) },
+	}
+	a.specFlags(cmd, "")
+	return cmd
+}
+
+func (a *app) validate(ctx context.Context, path string) error {
+	spec, models, err := a.load(path)
+	if err != nil {
+		return err
+	}
+	if !spec.HasData() {
+		_, err := fmt.Printf("%s is valid: %s. It names no data.\n", path, printable(job.Names(models)))
+		return err
+	}
+	data, err := a.read(ctx, models...)
+	if err != nil {
+		return err
+	}
+	defer data.Close()
+	text := grid{{"model", "parameters", "observations", "fitted"}}
+	for _, m := range models {
+		problem, err := m.Problem(data, specs.Fit{}, 0)
+		if err != nil {
+			return err
+		}
+		text = append(text, []string{m.Graph.Name, fmt.Sprint(problem.Graph.FreeParameters()), fmt.Sprintf("%.0f", problem.Observations), isFitted(m.Graph)})
+	}
+	_, err = fmt.Fprintf(os.Stdout, "%s is valid. Its data has %s in %s.\n%s", path, count(data.Rows, "row"), count(len(data.Starts)-1, "sequence"), text)
+	return err
+}
+
+func isFitted(g *graph.Graph) string {
+	if g.Unwritten() == nil {
+		return "yes"
+	}
+	return "no"
+}
