@@ -56,14 +56,13 @@ func (e *remoteEmission) newCall(method protocol.Method) *call {
 
 func (e *remoteEmission) Layout() emissions.Layout { return e.layout }
 
-// Allocate returns n zeros, aligned to 64 bytes, that every plugin of the Registry reads and
-// writes in place. They are valid until release is called, even after Close.
+// Allocate returns n values of unspecified contents, aligned to 64 bytes, that every plugin of
+// the Registry reads and writes in place. They are valid until release is called, even after Close.
 func (e *remoteEmission) Allocate(n int) (data []float64, release func()) {
 	block, err := e.process.arena.Take(n)
 	if err != nil {
 		return make([]float64, n), func() {} // the first call that needs a copy reports the error
 	}
-	clear(block.Data)
 	return block.Data[:n:n], sync.OnceFunc(func() { e.process.arena.Return(block) })
 }
 

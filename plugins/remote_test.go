@@ -29,8 +29,8 @@ func sharedMatrix(t testing.TB, emission emissions.Emission, rows, cols int) emi
 	}
 	data, release := source.Allocate(rows * (cols + 8))
 	t.Cleanup(release)
-	if uintptr(unsafe.Pointer(&data[0]))%64 != 0 || slices.Max(data) != 0 {
-		t.Fatal("the memory is not aligned zeros")
+	if uintptr(unsafe.Pointer(&data[0]))%64 != 0 {
+		t.Fatal("the memory is not aligned")
 	}
 	return kernel.Dense(data, rows, cols+8).ColRange(8, cols+8)
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -36,14 +37,21 @@ func pluginsCommand(registry func() *plugins.Registry) *cobra.Command {
 }
 
 func pluginsListCommand(registry func() *plugins.Registry) *cobra.Command {
-	return &cobra.Command{
+	var asJSON bool
+	command := &cobra.Command{
 		Use:   "list",
 		Short: "List the built-in families and the installed plugins",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return writeFamilies(cmd.OutOrStdout(), registry().List(), registry().Dirs())
+			entries, dirs := registry().List(), registry().Dirs()
+			if asJSON {
+				return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{"families": entries, "folders": dirs})
+			}
+			return writeFamilies(cmd.OutOrStdout(), entries, dirs)
 		},
 	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	return command
 }
 
 func writeFamilies(out io.Writer, entries []plugins.Entry, dirs []string) error {
