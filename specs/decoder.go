@@ -128,14 +128,16 @@ func (d *decoder) single(c *content, blockType string) *hcl.Block {
 
 // declare records a name, and reports whether it is new.
 func (d *decoder) declare(names map[string]hcl.Range, name string, at hcl.Range) bool {
-	first, taken := names[name]
+	d.spend(at, len(name)/bytesPerWork)
+	key := cty.NormalizeString(name)
+	first, taken := names[key]
 	switch {
 	case name == "":
 		d.fail(at, "Empty name", "A block's name cannot be empty.")
 	case taken:
 		d.fail(at, "Duplicate name", "The name %q is already used on line %d.", name, first.Start.Line)
 	default:
-		names[name] = at
+		names[key] = at
 	}
 	return name != "" && !taken
 }

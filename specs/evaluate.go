@@ -25,6 +25,9 @@ func (d *decoder) evaluate(expr hcl.Expression) cty.Value {
 	}
 	d.abandoned = false
 	value, _ := d.metered[expr].Value(&hcl.EvalContext{Variables: d.scope})
+	if len(d.diags) == 0 && !value.IsKnown() {
+		d.fail(expr.Range(), "Invalid expression", "This expression has no value.")
+	}
 	return value
 }
 
@@ -55,7 +58,11 @@ func (t *term) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	if diags.HasErrors() && !d.abandoned {
 		d.report(diags[:1])
 	}
-	if d.abandoned = d.abandoned || diags.HasErrors() || !value.IsKnown() || d.stopped(); d.abandoned {
+	// An unknown value stems from an earlier mistake, or from HCL's trial of a loop's condition.
+	if diags.HasErrors() || d.stopped() || !value.IsKnown() && len(d.diags) > 0 {
+		d.abandoned = true
+	}
+	if d.abandoned || !value.IsKnown() {
 		return cty.DynamicVal, nil
 	}
 	return value, nil

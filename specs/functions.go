@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -34,7 +35,7 @@ func (d *decoder) call(e *hclsyntax.FunctionCallExpr) evaluator {
 		f := functions[e.Name]
 		if f == nil {
 			known := slices.Sorted(maps.Keys(functions))
-			return cty.DynamicVal, problem(e.NameRange, "Unknown function", "There is no function named %q, only %q.%s", e.Name, known, Suggest(e.Name, known))
+			return cty.DynamicVal, problem(e.NameRange, "Unknown function", "There is no function named %q, only %s.%s", e.Name, strings.Join(known, ", "), Suggest(e.Name, known))
 		}
 		tuple, _ := arguments.Value(ctx)
 		if !tuple.IsKnown() {

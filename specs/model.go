@@ -33,10 +33,11 @@ func (d *decoder) decodeModel(block *hcl.Block, name string, fit Fit) *Model {
 		d.fail(block.DefRange, "No latent", `A model needs at least one block such as latent "chain" "state" { ... }.`)
 	}
 	names := map[string]hcl.Range{}
+	latents := map[string]string{} // by the normal form that references have
 	for _, latent := range c.blocks["latent"] {
 		d.declare(names, latent.Labels[1], latent.LabelRanges[1])
+		latents[cty.NormalizeString(latent.Labels[1])] = latent.Labels[1]
 	}
-	latents := maps.Clone(names)
 	for _, latent := range c.blocks["latent"] {
 		model.Latents = append(model.Latents, d.decodeLatent(latent, latents))
 	}
@@ -52,7 +53,7 @@ func hasBlock(parent *hcl.Block, blockType string) bool {
 	return slices.ContainsFunc(parent.Body.(*hclsyntax.Body).Blocks, func(b *hclsyntax.Block) bool { return b.Type == blockType })
 }
 
-func (d *decoder) decodeLatent(block *hcl.Block, latents map[string]hcl.Range) *Latent {
+func (d *decoder) decodeLatent(block *hcl.Block, latents map[string]string) *Latent {
 	kind := block.Labels[0]
 	if !slices.Contains(latentKinds, kind) {
 		d.fail(block.LabelRanges[0], "Unknown kind of latent", `A latent is a "chain", a "mixture" or "linear", not %q.%s`, kind, Suggest(kind, latentKinds))
@@ -66,7 +67,7 @@ func (d *decoder) decodeLatent(block *hcl.Block, latents map[string]hcl.Range) *
 	}
 }
 
-func (d *decoder) decodeObserved(block *hcl.Block, latents map[string]hcl.Range) *Observed {
+func (d *decoder) decodeObserved(block *hcl.Block, latents map[string]string) *Observed {
 	c := d.content(block.Body, observedSchema)
 	if !hasBlock(block, "emission") {
 		d.fail(block.DefRange, "No emission", `An observed block needs one block such as emission "gaussian" {}.`)
@@ -128,16 +129,17 @@ func (d *decoder) references(a *hcl.Attribute, wanted string, read func(hcl.Trav
 	}
 }
 
-func (d *decoder) decodeGiven(a *hcl.Attribute, latents map[string]hcl.Range) (given []Parent) {
+func (d *decoder) decodeGiven(a *hcl.Attribute, latents map[string]string) (given []Parent) {
 	seen := map[Parent]bool{}
 	d.references(a, "references such as latent.NAME or latent.NAME.previous", func(t hcl.Traversal) bool {
 		if t.RootName() != "latent" || len(t) < 2 || len(t) > 3 || len(t) == 3 && stepName(t[2]) != "previous" {
 			return false
 		}
-		parent := Parent{Latent: stepName(t[1]), Previous: len(t) == 3}
-		if _, known := latents[parent.Latent]; !known {
+		name := cty.NormalizeString(stepName(t[1]))
+		parent := Parent{Latent: latents[name], Previous: len(t) == 3}
+		if parent.Latent == "" {
 			d.fail(t.SourceRange(), "Unknown latent", "This model has no latent named %q.%s",
-				parent.Latent, Suggest(parent.Latent, slices.Sorted(maps.Keys(latents))))
+				name, Suggest(name, slices.Sorted(maps.Keys(latents))))
 		} else if seen[parent] {
 			d.fail(t.SourceRange(), "Invalid given", "given lists this latent twice.")
 		}

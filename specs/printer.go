@@ -10,7 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
+
+	"github.com/apparentlymart/go-textseg/v15/textseg"
 )
 
 // printer lays out HCL as Tidy would. hclwrite is slow on large tables, and misrounds some numbers.
@@ -32,12 +33,17 @@ func (p *printer) lines(text string) {
 func (p *printer) flush() {
 	width := 0
 	for _, attribute := range p.pending {
-		width = max(width, utf8.RuneCountInString(attribute[0]))
+		width = max(width, columns(attribute[0]))
 	}
 	for _, attribute := range p.pending {
-		p.lines(fmt.Sprintf("%-*s = %s", width, attribute[0], attribute[1]))
+		p.lines(attribute[0] + strings.Repeat(" ", width-columns(attribute[0])) + " = " + attribute[1])
 	}
 	p.pending = nil
+}
+
+func columns(text string) int {
+	n, _ := textseg.TokenCount([]byte(text), textseg.ScanGraphemeClusters)
+	return n
 }
 
 func (p *printer) attribute(name, source string) {

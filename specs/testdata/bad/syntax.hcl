@@ -1,0 +1,5 @@
+model "m" {
+  latent "chain" "z" {
+    states = [1, 2
+  }
+}
