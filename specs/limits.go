@@ -13,9 +13,9 @@ import (
 // The limits on a spec. Past one, it is refused before it can take much time or memory.
 const (
 	// MaxFileSize is the size of a spec in bytes.
-	MaxFileSize = 8 << 20
+	MaxFileSize = 4 << 20
 	// MaxTokens is the number of words and punctuation marks; an inline number has about four.
-	MaxTokens = 1_000_000
+	MaxTokens = 500_000
 	// MaxWordLength is the length of a number or an unquoted name, in bytes.
 	MaxWordLength = 512
 	// MaxBlocks is the number of blocks and maps as written.
@@ -39,7 +39,7 @@ func checkSize(source []byte) error {
 	}
 	tokens, inWord := 0, false
 	for _, r := range string(source) {
-		letter := unicode.IsLetter(r) && r < unicode.MaxASCII || '0' <= r && r <= '9'
+		letter := unicode.IsLetter(r) || '0' <= r && r <= '9'
 		if r != ' ' && (!letter || !inWord) {
 			tokens++
 		}

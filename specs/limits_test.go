@@ -23,7 +23,7 @@ func TestLimits(t *testing.T) {
 		return strings.Replace(body, "{", fmt.Sprintf("{\nfor_each = range(%d)", n), 1)
 	}
 	for name, c := range map[string]struct{ source, want string }{
-		"size":            {repeat(" ", MaxFileSize+1), "8 MiB"},
+		"size":            {repeat(" ", MaxFileSize+1), "4 MiB"},
 		"tokens":          {repeat("[", MaxTokens+1), "punctuation"},
 		"brackets":        {withValue(repeat("[", 200_000) + repeat("]", 200_000)), "Nesting too deep"},
 		"templates":       {withValue(repeat(`"${`, 1000) + "1" + repeat(`}"`, 1000)), "Nesting too deep"},

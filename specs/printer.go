@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/apparentlymart/go-textseg/v15/textseg"
+	"github.com/hashicorp/hcl/v2/hclwrite"
 )
 
 // printer lays out HCL as Tidy would. hclwrite is slow on large tables, and misrounds some numbers.
@@ -33,17 +33,12 @@ func (p *printer) lines(text string) {
 func (p *printer) flush() {
 	width := 0
 	for _, attribute := range p.pending {
-		width = max(width, columns(attribute[0]))
+		width = max(width, len(attribute[0]))
 	}
 	for _, attribute := range p.pending {
-		p.lines(attribute[0] + strings.Repeat(" ", width-columns(attribute[0])) + " = " + attribute[1])
+		p.lines(fmt.Sprintf("%-*s = %s", width, attribute[0], attribute[1]))
 	}
 	p.pending = nil
-}
-
-func columns(text string) int {
-	n, _ := textseg.TokenCount([]byte(text), textseg.ScanGraphemeClusters)
-	return n
 }
 
 func (p *printer) attribute(name, source string) {
@@ -84,12 +79,11 @@ func (p *printer) value(name string, value any) {
 	case []string:
 		p.attribute(name, list(value, Quote))
 	case map[string][]string:
-		entries := &printer{indent: "  "}
+		var entries []byte
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			entries.value(Quote(key), value[key])
+			entries = fmt.Appendf(entries, "%s = %s\n", Quote(key), list(value[key], Quote))
 		}
-		entries.flush()
-		p.attribute(name, "{\n"+entries.text.String()+"}")
+		p.attribute(name, string(hclwrite.Format(fmt.Appendf(nil, "{\n%s}", entries))))
 	case float64:
 		p.array(name, Array{Values: []float64{value}})
 	case Array:
