@@ -24,6 +24,8 @@ type Graph struct {
 	Factors    []*Factor
 	Columns    []Column
 	Parameters []*Parameter
+	// Laws holds the distributions of a LinearGaussian graph.
+	Laws []*Law
 
 	// Values holds the written parameters: Known marks them, and Held those that no fit may change.
 	Values      []float64

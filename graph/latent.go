@@ -17,6 +17,8 @@ type Latent struct {
 	States []string
 	Chain  bool // it has a time edge
 	Given  []Parent
+	// Dimension is how many numbers a linear latent holds. Such a latent has no States.
+	Dimension int
 
 	// Initial is a chain's start or a mixture's weights. It is nil for a stationary start.
 	Initial *Parameter

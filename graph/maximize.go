@@ -11,6 +11,9 @@ import (
 
 // Maximize returns the parameters after one M-step on statistics that were gathered at params.
 func (g *Graph) Maximize(params, stats []float64) ([]float64, error) {
+	if g.Engine == LinearGaussian {
+		return g.maximizeLaws(params, stats)
+	}
 	next := slices.Clone(params)
 	for _, f := range g.maximized() {
 		density, err := f.At(params)

@@ -56,6 +56,10 @@ func (c *compiler) observed(declared *specs.Observed) {
 }
 
 func (b *block) family(name string) emissions.Family {
+	if name == "linear" {
+		b.fail(b.body.Range, "No linear latent", `This emission needs a latent "linear". For a regression in each discrete state, use "gaussian" with inputs.`)
+		return nil
+	}
 	family, err := b.families.Family(name)
 	if err != nil {
 		b.fail(b.body.Range, "Unavailable family", "%v", err)

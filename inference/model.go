@@ -13,6 +13,7 @@ import (
 
 	"github.com/hmmrun/hmmrun/emissions"
 	"github.com/hmmrun/hmmrun/graph"
+	"github.com/hmmrun/hmmrun/internal/kalman"
 	"github.com/hmmrun/hmmrun/internal/kernel"
 )
 
@@ -23,6 +24,7 @@ type Model struct {
 
 	densities []emissions.Density // of each factor
 	depth     int                 // of the shallowest trellis that should do
+	system    *kalman.System      // of a linear graph
 
 	mutex  sync.Mutex
 	chains map[int]*chain // by depth
@@ -39,6 +41,10 @@ func NewModel(g *graph.Graph, params []float64) (*Model, error) {
 		m.densities = append(m.densities, density)
 	}
 	var err error
+	if g.Engine == graph.LinearGaussian {
+		m.system, err = g.System(params)
+		return m, err
+	}
 	m.depth, err = g.Depth(params)
 	return m, err
 }
@@ -53,7 +59,8 @@ type Query struct {
 	Statistics []float64
 	// RowScores receives each row's log-likelihood, given the rows before it and unweighted.
 	RowScores []float64
-	// Marginals receives, for each latent, the chance of [state][row] given all rows.
+	// Marginals receives, for each latent, the chance of [state][row] given all rows. For a linear
+	// latent it receives the mean of each dimension, and then the standard deviation of each.
 	Marginals []kernel.Matrix
 	// Path receives each latent's state at each row of the most probable path. It excludes the
 	// other outputs, and makes the score that of the path and the data together.
@@ -92,6 +99,8 @@ type Evaluator struct {
 	cuts  cuts
 }
 
+var errLongStay = fmt.Errorf("a stay may last longer than the limit of %d rows", graph.MaxDepth)
+
 // Run makes one pass.
 func (e *Evaluator) Run(ctx context.Context, m *Model, q Query) (Score, error) {
 	if m.Graph.Engine == graph.LinearGaussian {
@@ -112,7 +121,7 @@ func (e *Evaluator) Run(ctx context.Context, m *Model, q Query) (Score, error) {
 			return score, err
 		}
 		if depth >= graph.MaxDepth {
-			return score, fmt.Errorf("a stay may last longer than the limit of %d rows", graph.MaxDepth)
+			return score, errLongStay
 		}
 		e.depth = graph.Deeper(graph.Deeper(depth))
 	}
@@ -136,7 +145,7 @@ func (e *Evaluator) Expect(ctx context.Context, g *graph.Graph, params, stats []
 func (e *Evaluator) Marginals(ctx context.Context, m *Model) ([]kernel.Matrix, Score, error) {
 	var q Query
 	for _, l := range m.Graph.Latents {
-		q.Marginals = append(q.Marginals, kernel.NewMatrix(len(l.States), e.Data.Rows()))
+		q.Marginals = append(q.Marginals, kernel.NewMatrix(len(l.States)+2*l.Dimension, e.Data.Rows()))
 	}
 	score, err := e.Run(ctx, m, q)
 	if err == nil {
