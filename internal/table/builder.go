@@ -62,6 +62,9 @@ func (b *builder) expect(rows, bytes int) {
 		return
 	}
 	expected := int(1.1 * float64(b.bytes) * float64(rows) / float64(bytes))
+	if canMap && !b.table.memory.fits(int64(expected/2)*8*int64(len(b.stores()))) {
+		b.table.memory.spilled.Store(true) // so far over the limit that memory is not worth filling first
+	}
 	for _, s := range b.stores() {
 		// A wild guess must not ask the system for more than it has.
 		s.expected = min(expected, 1<<28)

@@ -2,8 +2,6 @@ package table
 
 import (
 	"bytes"
-	"fmt"
-	"regexp"
 	"strings"
 	"time"
 )
@@ -176,95 +174,4 @@ func (s *scanner) dayPart() (value int, kind byte) {
 
 func abbreviates(word []byte, name string) bool {
 	return len(word) >= 3 && len(word) <= len(name) && strings.EqualFold(string(word), name[:len(word)])
-}
-
-// parseClock reads a time of day such as 9:30, 09:30:15.25+01:00 or 9:30 PM.
-func parseClock(s scanner) (time.Duration, bool) {
-	hour, digits := s.number()
-	s.skip(":")
-	minute, minuteDigits := s.number()
-	ok := digits >= 1 && digits <= 2 && minuteDigits == 2 && minute < 60
-	clock := time.Duration(minute) * time.Minute
-	if s.skip(":") {
-		second, digits := s.number()
-		ok = ok && digits == 2 && second <= 60
-		if clock += time.Duration(second) * time.Second; s.skip(".") || s.skip(",") {
-			fraction, digits := s.number()
-			clock += time.Duration(float64(fraction) * powers[9-digits])
-		}
-	}
-	_ = s.skip(" ") || s.skip("\u202f")
-	if afternoon := s.skip("pm"); afternoon || s.skip("am") {
-		ok = ok && hour <= 12
-		if hour %= 12; afternoon {
-			hour += 12
-		}
-		s.skip(" ")
-	}
-	offset, isOffset := parseOffset(s)
-	return clock + time.Duration(hour)*time.Hour - offset, ok && isOffset && (hour < 24 || hour == 24 && clock == 0)
-}
-
-func parseOffset(s scanner) (time.Duration, bool) {
-	_ = s.skip("z") || s.skip("utc") || s.skip("gmt")
-	west := s.skip("-")
-	if !west && !s.skip("+") {
-		return 0, len(s) == 0
-	}
-	hours, digits := s.number()
-	minutes := 0
-	if digits == 4 {
-		hours, minutes = hours/100, hours%100
-	} else if s.skip(":") {
-		minutes, _ = s.number()
-	}
-	offset := time.Duration(60*hours+minutes) * time.Minute
-	if west {
-		offset = -offset
-	}
-	return offset, len(s) == 0 && digits > 0 && hours < 24 && minutes < 60
-}
-
-// goLayout turns a strptime format, as Python and R write it, into a layout for time.Parse.
-func goLayout(format string) (string, error) {
-	layout := strings.NewReplacer(
-		"%Y%m%d", "20060102", "%d%m%Y", "02012006", "%m%d%Y", "01022006", "%F", "2006-1-2", "%T", "15:4:5",
-		"%Y", "2006", "%y", "06", "%m", "1", "%d", "2", "%e", "2", "%j", "002", "%b", "Jan", "%B", "January",
-		"%a", "Mon", "%A", "Monday", "%H", "15", "%I", "3", "%M", "4", "%S", "5", "%OS", "5", "%p", "PM",
-		".%f", "", ",%f", "", "%z", "Z0700", // time.Parse takes a fraction after any seconds
-	).Replace(format)
-	if layout == format && format != "" || strings.Contains(layout, "%") {
-		return "", fmt.Errorf(`time_format %s is not understood; write it with %%Y %%y %%m %%d %%j %%b %%B %%a %%A %%H %%I %%M %%S .%%f %%p %%z, as in "%%d/%%m/%%Y %%H:%%M"`, show(format))
-	}
-	return layout, nil
-}
-
-// parseLayout reads a cell by a layout from goLayout, whose offset may or may not have a colon.
-func parseLayout(cell []byte, layout string) (time.Time, bool) {
-	t, err := time.ParseInLocation(layout, string(cell), time.UTC)
-	if err != nil && strings.Contains(layout, "Z0700") {
-		t, err = time.ParseInLocation(strings.Replace(layout, "Z0700", "Z07:00", 1), string(cell), time.UTC)
-	}
-	return t, err == nil
-}
-
-// formatLike returns the time_format of a date that starts with the two given parts.
-func formatLike(text, first, second string) string {
-	parts := []string{first, second, "%Y", "%H", "%M", "%S", "%f"}
-	if strings.HasSuffix(strings.ToLower(text), "m") {
-		parts[3] = "%I"
-	}
-	return regexp.MustCompile(`(?i)[ap]m|[+-]\d\d:?\d\d$|\d+`).ReplaceAllStringFunc(text, func(part string) string {
-		switch {
-		case isLetter(part[0]):
-			return "%p"
-		case len(parts) == 0 || !isDigit(part[0]) && len(parts) < 4:
-			return "%z"
-		}
-		code := parts[0]
-		if parts = parts[1:]; code == "%Y" && len(part) <= 2 {
-			code = "%y"
-		}
-		return strings.TrimRight(part, "0123456789") + code
-	})
 }

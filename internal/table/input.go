@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
@@ -56,8 +57,9 @@ func glob(pattern string) []string {
 type input struct {
 	*layout
 	chunker
-	size    int64 // of the text, or zero if that is not known
-	closers []io.Closer
+	size      int64 // of the text, or zero if that is not known
+	closers   []io.Closer
+	converter sync.WaitGroup
 }
 
 func (in *input) close() {
@@ -65,6 +67,7 @@ func (in *input) close() {
 		c.Close()
 	}
 	in.closers = nil
+	in.converter.Wait() // it may have temporary files to remove
 }
 
 func displayName(path string) string {
@@ -172,7 +175,7 @@ func (in *input) convert(raw, r io.Reader, toCSV func(io.Writer, *io.SectionRead
 	section := io.NewSectionReader(whole, 0, in.size)
 	text, w := io.Pipe()
 	in.r, in.size, in.typed, in.live, in.closers = text, 0, true, false, append(in.closers, text)
-	go func() {
+	in.converter.Go(func() {
 		defer func() {
 			if p := recover(); p != nil { // the libraries do panic on some damaged files
 				w.CloseWithError(fmt.Errorf("the file is damaged: %v", p))
@@ -184,7 +187,7 @@ func (in *input) convert(raw, r io.Reader, toCSV func(io.Writer, *io.SectionRead
 			err = buffered.Flush()
 		}
 		w.CloseWithError(err)
-	}()
+	})
 	return nil
 }
 

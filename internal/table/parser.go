@@ -1,10 +1,6 @@
 package table
 
-import (
-	"errors"
-	"fmt"
-	"math"
-)
+import "math"
 
 // A parser turns chunks of one file into blocks. It holds the last block, and reuses its memory.
 type parser struct {
@@ -23,14 +19,17 @@ type parser struct {
 	// blanks counts the empty rows after the block's last. They are rows only if another follows.
 	blanks int
 	fault  *fault // what stopped the block short
+	inner  int    // line ends inside the cells of this row
 	last   []byte // the chunk from its last row on
 }
 
 // A field is one column of the file, with all the uses made of it.
 type field struct {
-	name  string
-	uses  []interface{ add(field []byte) error }
-	plain *numberCells // set if the only use is as numbers, which can be read while scanning
+	name string
+	uses []interface{ add(field []byte) error }
+	// One of these is set if it is the only use. Most such cells are read in one scan.
+	plain    *numberCells
+	sequence *sequenceCells
 }
 
 func newParser(o *options, l *layout) *parser {
@@ -57,7 +56,9 @@ func newParser(o *options, l *layout) *parser {
 	}
 	if l.sequenceField >= 0 {
 		p.sequence = newSequenceCells()
-		p.use(l.sequenceField, p.sequence)
+		if p.use(l.sequenceField, p.sequence); len(p.fields[l.sequenceField].uses) == 1 {
+			p.fields[l.sequenceField].sequence = p.sequence
+		}
 	}
 	if l.timeField >= 0 {
 		p.times = &timeCells{numbers: numbers(n), order: &p.conventions[n+1], layout: o.timeLayout, typed: l.typed}
@@ -74,7 +75,7 @@ func (p *parser) use(at int, use interface{ add([]byte) error }) {
 // reset starts a block from the given conventions alone, and so not from whichever blocks this
 // parser happened to get: that keeps the result the same on any number of threads.
 func (p *parser) reset(given conventions) {
-	p.cursor, p.marks, p.blanks, p.fault = cursor{}, p.marks[:0], 0, nil
+	p.cursor, p.marks, p.blanks, p.inner, p.fault = cursor{}, p.marks[:0], 0, 0, nil
 	for i := range p.conventions {
 		c := &p.conventions[i]
 		*c = convention{column: c.column, settled: given[i].settled, proof: given[i].proof}
@@ -89,7 +90,7 @@ func (p *parser) reset(given conventions) {
 		c.trusted = c.mark(p.sep)
 	}
 	if p.sequence != nil {
-		p.sequence.runs = p.sequence.runs[:0]
+		p.sequence.runs, p.sequence.mask = p.sequence.runs[:0], 0
 		p.sequence.reset()
 	}
 	if p.times != nil {
@@ -156,74 +157,4 @@ func (c *cells) addMissing(n int) {
 		c.values = append(c.values, math.NaN())
 	}
 	c.missing += n
-}
-
-// record reads the row at i, and returns where the next one starts.
-func (p *parser) record(b []byte, i int) int {
-	sep, start, inner := p.sep, i, 0
-	for n := 0; ; n++ {
-		end := -1
-		if n < len(p.fields) && p.fields[n].plain != nil {
-			c := p.fields[n].plain
-			if v, after := scanNumber(b, i, c.trusted); after >= 0 && endsField(b[after], sep) {
-				c.values, end = append(c.values, v), after
-			}
-		}
-		if end < 0 {
-			var lines int
-			var err error
-			if end, lines, err = fieldEnd(b, i, sep); err != nil {
-				return p.fail("", err)
-			}
-			if inner += lines; n >= len(p.fields) {
-				if len(bare(b[i:end])) > 0 && !p.typed {
-					return p.fail("", p.widthError(b, start))
-				}
-			} else {
-				for _, use := range p.fields[n].uses {
-					if err := use.add(b[i:end]); err != nil {
-						return p.failCell(b, start, p.fields[n].name, err)
-					}
-				}
-			}
-		}
-		if i = end + 1; !isLineEnd(b[end]) {
-			continue
-		}
-		if n+1 < p.width {
-			return p.fail("", p.widthError(b, start))
-		}
-		if !p.typed {
-			p.line += inner
-		}
-		if b[end] == '\n' {
-			return i
-		}
-		return nextLine(b, end)
-	}
-}
-
-func (p *parser) fail(column string, err error) int {
-	p.fault = &fault{p.line, column, err}
-	return 0
-}
-
-// failCell blames a cell, unless the row's cells are not in their columns to begin with.
-func (p *parser) failCell(b []byte, start int, column string, err error) int {
-	if fields, _, bad := splitRecord(b, start, p.sep); bad == nil && !errors.As(err, new(notNumbers)) &&
-		(len(fields) < p.width || filledWidth(fields) > len(p.fields)) {
-		return p.fail("", p.widthError(b, start))
-	}
-	return p.fail(column, err)
-}
-
-func (p *parser) widthError(b []byte, start int) error {
-	fields, _, err := splitRecord(b, start, p.sep)
-	switch {
-	case err != nil:
-		return err
-	case len(fields) < p.width:
-		return fmt.Errorf("the row that starts with %s has only %d of the %d columns", show(string(bare(fields[0]))), len(fields), p.width)
-	}
-	return fmt.Errorf("the row has %d cells, but there are %d columns; a cell that holds %q must be in quotes", len(fields), p.width, string(p.sep))
 }

@@ -86,7 +86,9 @@ func (s *store[T]) add(values []T) error {
 	if last < 0 || cap(s.parts[last])-len(s.parts[last]) < len(values) {
 		size := max(len(values), s.expected, min(s.length, 1<<20))
 		s.parts, s.expected = append(s.parts, make([]T, 0, size)), 0
-		last++
+		if last++; s.arena.limit <= 0 {
+			preferHugePages(bytesOf(s.parts[last][:size]))
+		}
 	}
 	s.parts[last] = append(s.parts[last], values...)
 	return nil

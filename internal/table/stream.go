@@ -1,6 +1,7 @@
 package table
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -132,7 +133,7 @@ func (s *Stream) advance() (err error) {
 	switch s.chunk, err = s.in.next(s.chunk, p.sep); {
 	case err == nil:
 		return s.parse()
-	case err != io.EOF:
+	case !errors.Is(err, io.EOF):
 		return p.chunkError(err, s.line)
 	case s.rows == 0:
 		return noRows(p.file)
