@@ -29,7 +29,8 @@ type app struct {
 	log     zerolog.Logger
 	clock   clock
 	plugins *plugins.Registry
-	inputs  []string // files that no output may replace
+	inputs  []string                  // files that no output may replace
+	reject  func(*specs.Model, error) // see job.Environment
 }
 
 func newApp() *app { return &app{clock: clock{last: time.Now()}, log: zerolog.Nop()} }
@@ -104,7 +105,7 @@ func (a *app) close() {
 }
 
 func (a *app) environment() job.Environment {
-	return job.Environment{Families: a.registry(), Threads: a.threads, Stdin: os.Stdin}
+	return job.Environment{Families: a.registry(), Threads: a.threads, Stdin: os.Stdin, Reject: a.reject}
 }
 
 // load reads a spec, and returns the models that --model selects.

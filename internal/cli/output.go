@@ -62,6 +62,8 @@ func (c *clock) lap(phase *float64) {
 type document struct {
 	Models  []modelDocument `json:"models"`
 	Best    string          `json:"best,omitempty"`
+	Verdict string          `json:"verdict,omitempty"`
+	Split   string          `json:"split,omitempty"`
 	Out     string          `json:"out,omitempty"`
 	Seconds *clock          `json:"seconds"`
 }
@@ -70,6 +72,7 @@ type modelDocument struct {
 	Name string `json:"name"`
 	*job.Criteria
 	*fitDocument
+	*rankDocument
 	LogProbability *float64                              `json:"log_probability,omitempty"`
 	States         map[string][]string                   `json:"states,omitempty"`
 	Parameters     map[string]map[string]json.RawMessage `json:"parameters,omitempty"`

@@ -14,6 +14,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/hmmrun/hmmrun/internal/compare"
 )
 
 const (
@@ -33,6 +35,7 @@ func Main() int {
 	root := a.root("hmmrun", "Fit and use hidden Markov models and their relatives")
 	root.Example = "  hmmrun init data.csv\n  hmmrun compare data.hcl\n  hmmrun decode data.fitted.hcl --model 'hmm[3]'"
 	root.AddCommand(
+		a.compareCommand(compare.Local),
 		a.fitCommand(),
 		a.scoreCommand(),
 		a.decodeCommand(),

@@ -19,6 +19,8 @@ type Environment struct {
 	Stdin    io.Reader
 	// MemoryLimit, if positive, is the bytes that a table may keep in memory.
 	MemoryLimit int64
+	// Reject, if set, is told of each model that does not compile, which is then left out.
+	Reject func(*specs.Model, error)
 }
 
 // Spec is a spec whose models have been checked as far as they can be with no data.
@@ -52,7 +54,10 @@ func Compile(source *specs.Spec, env Environment) (*Spec, error) {
 	size := 0
 	for _, declared := range source.Models {
 		m, err := s.compile(declared)
-		if err != nil {
+		if err != nil && env.Reject != nil {
+			env.Reject(declared, err)
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		if size += len(m.Graph.Values); size > graph.MaxParameters {
@@ -82,7 +87,7 @@ func (s *Spec) compile(declared *specs.Model) (*Model, error) {
 func (s *Spec) Select(name string) ([]*Model, error) {
 	var selected []*Model
 	for _, m := range s.Models {
-		if name == "" || m.Graph.Name == name || strings.HasPrefix(m.Graph.Name, name+"[") {
+		if Selects(name, m.Graph.Name) {
 			selected = append(selected, m)
 		}
 	}
@@ -90,6 +95,11 @@ func (s *Spec) Select(name string) ([]*Model, error) {
 		return nil, fmt.Errorf("%s has no model named %q; it has %s", s.Source.Path, name, Names(s.Models))
 	}
 	return selected, nil
+}
+
+// Selects reports whether Select(name) takes the given model.
+func Selects(name, model string) bool {
+	return name == "" || model == name || strings.HasPrefix(model, name+"[")
 }
 
 // Names lists the models' names, for a message.
