@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/hmmrun/hmmrun/emissions"
 	"github.com/hmmrun/hmmrun/graph"
 )
 
@@ -82,6 +83,9 @@ func (em *EM) Climb(ctx context.Context, r *Run, iterations int) error {
 func (em *EM) evaluate(ctx context.Context, params []float64) (p point, err error) {
 	stats := make([]float64, em.Graph.Statistics)
 	p.params = params
+	if err := ctx.Err(); err != nil {
+		return p, err
+	}
 	if p.logLikelihood, err = em.Data.Expect(ctx, em.Graph, params, stats); err != nil {
 		return p, err
 	}
@@ -100,6 +104,13 @@ func (em *EM) evaluate(ctx context.Context, params []float64) (p point, err erro
 
 var errOverflow = errors.New("the data's values are too large for the arithmetic of a fit; look for a stand-in such as 1e308, and list it in missing")
 
+// isDeadEnd reports whether an error is the fault of the parameters tried, so that others may do.
+func isDeadEnd(err error) bool {
+	_, impossible := errors.AsType[*ImpossibleError](err)
+	_, invalid := errors.AsType[*emissions.AttributeError](err)
+	return impossible || invalid || errors.Is(err, errOverflow) || errors.Is(err, errLongStay)
+}
+
 func (r *Run) moveTo(p point) {
 	r.Params, r.Next, r.Visits = p.params, p.next, p.visits
 	r.LogLikelihood, r.Objective = p.logLikelihood, p.objective
@@ -111,41 +122,58 @@ func noise(objective float64) float64 { return 1e-10 + 1e-13*math.Abs(objective)
 // step takes one EM step. An exact M-step never loses ground, but a Newton step can overshoot,
 // and is then halved until it gains.
 func (em *EM) step(ctx context.Context, r *Run) error {
-	g := em.Graph
-	defer func() { r.Trace = append(r.Trace, r.LogLikelihood) }()
 	full, err := em.evaluate(ctx, r.Next)
-	var impossible *ImpossibleError
-	if err != nil && !errors.As(err, &impossible) {
-		return err
-	}
-	if err == nil && full.objective >= r.Objective-100*noise(r.Objective) {
+	switch {
+	case err == nil && full.objective >= r.Objective-100*noise(r.Objective):
 		r.moveTo(full)
-		return nil
+	case err != nil && !isDeadEnd(err):
+		return err
+	default:
+		shorter, failure := em.shorten(ctx, r)
+		switch {
+		case failure != nil:
+			return failure
+		case shorter != nil:
+			r.moveTo(*shorter)
+		case err != nil:
+			return err
+		case len(r.Trace) == 0:
+			r.moveTo(full) // the start lay beyond a floor that the M-step keeps to
+		default:
+			r.Next = r.Params
+		}
 	}
+	r.Trace = append(r.Trace, r.LogLikelihood)
+	return nil
+}
+
+// shorten returns a point on the way to r.Next that gains, or nil.
+func (em *EM) shorten(ctx context.Context, r *Run) (*point, error) {
+	g := em.Graph
 	from, to := g.Unconstrain(r.Params), g.Unconstrain(r.Next)
 	for range 12 {
 		floats.Add(to, from)
 		floats.Scale(0.5, to)
-		if p, ok := em.try(ctx, g.Constrain(to, r.Params)); ok && p.objective > r.Objective {
-			r.moveTo(p)
-			return nil
+		if p, err := em.try(ctx, g.Constrain(to, r.Params)); err != nil || p != nil && p.objective > r.Objective {
+			return p, err
 		}
 	}
-	if len(r.Trace) == 0 && err == nil {
-		r.moveTo(full) // the start lay beyond a floor that the M-step keeps to
-	} else if ctx.Err() == nil {
-		r.Next = r.Params
-	}
-	return ctx.Err()
+	return nil, nil
 }
 
-// try evaluates parameters that are only a guess, and so may be out of a family's range.
-func (em *EM) try(ctx context.Context, params []float64) (point, bool) {
+// try evaluates parameters that are only a guess. It returns nil if they are out of a family's range.
+func (em *EM) try(ctx context.Context, params []float64) (*point, error) {
 	if params == nil {
-		return point{}, false
+		return nil, nil
 	}
 	p, err := em.evaluate(ctx, params)
-	return p, err == nil
+	switch {
+	case err == nil:
+		return &p, nil
+	case isDeadEnd(err):
+		return nil, nil
+	}
+	return nil, err
 }
 
 // leap extrapolates two EM steps from origin (SQUAREM, Varadhan and Roland 2008), steadies the
@@ -162,31 +190,34 @@ func (em *EM) leap(ctx context.Context, r *Run, origin []float64) error {
 	}
 	floats.AddScaled(target, 2*length, change)
 	floats.AddScaled(target, length*length, bend)
-	p, ok := em.try(ctx, g.Constrain(target, r.Next))
-	if r.Trace = append(r.Trace, r.LogLikelihood); ok {
-		p, ok = em.try(ctx, p.next)
+	p, err := em.try(ctx, g.Constrain(target, r.Next))
+	if p != nil {
+		r.Trace = append(r.Trace, r.LogLikelihood)
+		p, err = em.try(ctx, p.next)
 	}
 	switch {
-	case !ok || p.objective < r.Objective:
+	case err != nil:
+		return err
+	case p == nil || p.objective < r.Objective:
 		r.Reach = max(length/4, 2)
 	case length == r.Reach:
 		r.Reach *= 4
 		fallthrough
 	default:
-		r.moveTo(p)
+		r.moveTo(*p)
 	}
 	r.Trace = append(r.Trace, r.LogLikelihood)
-	return ctx.Err()
+	return nil
 }
 
 // settled reports whether the run is within the tolerance of its optimum. One small gain proves
 // nothing, so it sums the geometric series that the last gains begin.
 func (em *EM) settled(r *Run) bool {
 	n := len(r.Gains)
-	if em.Tolerance == 0 || n == 0 {
+	if em.Tolerance == 0 {
 		return false
 	}
-	if floats.Equal(r.Params, r.Next) || math.Abs(r.Gains[n-1]) <= noise(r.Objective) {
+	if floats.Equal(r.Params, r.Next) || n > 0 && math.Abs(r.Gains[n-1]) <= noise(r.Objective) {
 		return true
 	}
 	if n < 3 || math.Abs(r.Gains[1])+math.Abs(r.Gains[2]) > em.Tolerance {

@@ -1,11 +1,7 @@
 package inference
 
 import (
-	"cmp"
 	"context"
-	"math"
-	"math/rand/v2"
-	"slices"
 
 	"github.com/hmmrun/hmmrun/graph"
 )
@@ -52,35 +48,33 @@ type Fitter struct {
 	Report func(Progress)
 }
 
+// Candidate is an optimum, or only a start, that Search hands to Finish. It holds plain values.
+type Candidate struct {
+	Run
+	Verdict
+	// Starts counts the starting points that led here.
+	Starts int
+}
+
+// Shortlist is the outcome of a search.
+type Shortlist struct {
+	// Candidates are in order of preference.
+	Candidates []Candidate
+	Restarts   int
+}
+
 // Fit searches for the best sound optimum. If ctx ends first, it returns the best so far, if there
 // is any, together with the error.
 func (f *Fitter) Fit(ctx context.Context) (*Fit, error) {
-	g := f.Graph
-	restarts := cmp.Or(f.Restarts, 20)
-	runs := []*Run{{Params: g.Values}}
-	if g.Unwritten() != nil {
-		seeder := newSeeder(g, f.Data)
-		runs = make([]*Run, restarts)
-		err := parallel(ctx, f.Threads, restarts, func(i int) error {
-			params, err := seeder.start(i, rand.New(rand.NewPCG(f.Seed, uint64(i))))
-			if runs[i] = (&Run{Params: params}); err != nil || restarts == 1 {
-				return err
-			}
-			em := EM{Graph: g, Data: &Evaluator{Data: f.Data, Threads: 1}, Tolerance: 1e-3, Accelerate: f.Accelerate}
-			return em.Climb(ctx, runs[i], f.MaxIterations)
-		})
-		if err != nil {
-			return nil, err
-		}
+	list, err := f.Search(ctx)
+	if len(list.Candidates) == 0 {
+		return nil, err
 	}
-	best := slices.MaxFunc(runs, func(a, b *Run) int { return cmp.Compare(a.Objective, b.Objective) })
-	fit := &Fit{Run: *best, Restarts: len(runs)}
-	for _, r := range runs {
-		if math.Abs(r.Objective-best.Objective) < 0.01 {
-			fit.AtBest++
-		}
+	return f.Finish(ctx, list)
+}
+
+func (f *Fitter) report(p Progress) {
+	if f.Report != nil {
+		f.Report(p)
 	}
-	em := EM{Graph: g, Data: &Evaluator{Data: f.Data, Threads: f.Threads}, Tolerance: f.Tolerance, Accelerate: f.Accelerate}
-	err := em.Climb(ctx, &fit.Run, f.MaxIterations)
-	return fit, err
 }

@@ -1,11 +1,11 @@
 package inference
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
-
-	"gonum.org/v1/gonum/stat"
+	"sync"
 
 	"github.com/hmmrun/hmmrun/emissions"
 	"github.com/hmmrun/hmmrun/graph"
@@ -19,6 +19,9 @@ type seeder struct {
 	data     *graph.Data
 	blocks   []emissions.Block // all the rows, for each factor
 	features kernel.Matrix     // the observed numbers, standardised, as [column][row]
+	symbols  []int             // the observed columns of symbols
+	// hints returns the shares that labels and written emissions suggest, or nil.
+	hints func() []kernel.Matrix
 }
 
 func newSeeder(g *graph.Graph, data *graph.Data) *seeder {
@@ -29,145 +32,103 @@ func newSeeder(g *graph.Graph, data *graph.Data) *seeder {
 		for _, column := range f.Columns[:f.Observed] {
 			if g.Columns[column].Symbols == nil {
 				numbers = append(numbers, data.Columns[column])
+			} else {
+				s.symbols = append(s.symbols, column)
 			}
 		}
 	}
-	s.features = kernel.NewMatrix(len(numbers), data.Rows())
+	s.features, s.hints = kernel.NewMatrix(len(numbers), data.Rows()), sync.OnceValue(s.findHints)
 	for i, values := range numbers {
 		standardize(s.features.Row(i), values)
 	}
 	return s
 }
 
-// standardize measures from the median in robust deviations, and clips, so that an outlier
-// attracts no state of its own. A missing value is at the median.
-func standardize(dst, values []float64) {
-	sorted := slices.DeleteFunc(slices.Clone(values), math.IsNaN)
-	if len(sorted) == 0 {
-		return
+// findHints infers the states from what is written, with everything else the same in each state.
+func (s *seeder) findHints() []kernel.Matrix {
+	g := s.graph
+	if !slices.ContainsFunc(g.Factors, func(f *graph.Factor) bool {
+		return f.Role == graph.Labels || f.Role == graph.Observation && slices.Contains(graph.In(g.Known, f.Parameters), true)
+	}) {
+		return nil
 	}
-	slices.Sort(sorted)
-	quantile := func(p float64) float64 { return stat.Quantile(p, stat.Empirical, sorted, nil) }
-	center, scale := quantile(0.5), (quantile(0.975)-quantile(0.025))/4
-	if scale == 0 {
-		scale = (quantile(1) - quantile(0)) / 4
+	var even []kernel.Matrix
+	for i := range g.Latents {
+		even = append(even, s.share(i, slices.Repeat([]int{-1}, s.data.Rows())))
 	}
-	for i, value := range values {
-		if z := (value - center) / scale; !math.IsNaN(z) {
-			dst[i] = min(max(z, -6), 6)
-		}
+	params, err := s.fit(g.Values, g.Known, even, rand.New(rand.NewPCG(0, 0)))
+	if err != nil {
+		return nil // the starts will meet the same fault
 	}
+	hints, err := marginalsAt(context.Background(), g, s.data, params)
+	if err != nil {
+		return nil
+	}
+	return hints
 }
 
 // start returns the attempt-th starting point. Written parameters keep their values.
 func (s *seeder) start(attempt int, rng *rand.Rand) ([]float64, error) {
+	g := s.graph
+	switch {
+	case g.Unwritten() == nil:
+		return g.Values, nil
+	case g.Engine == graph.LinearGaussian:
+		return linearStart(g, s.data, attempt, rng)
+	}
 	var shares []kernel.Matrix
-	for i, l := range s.graph.Latents {
-		var states []int
-		switch k := len(l.States); {
-		case l.Ordered:
-			states = s.inTurn(k, attempt, rng)
-		case s.features.Rows == 0 || l.Chain && (attempt+i)%4 == 3:
-			states = s.byStretches(k, rng)
-		default:
-			states = s.byClusters(k, []int{8, 0, 2}[attempt%3], rng)
+	for i, states := range s.partitions(attempt, rng) {
+		if hasHiddenStates(g, s.data) && s.hints() != nil && !g.Latents[i].Ordered {
+			match(states, s.hints()[i])
 		}
 		shares = append(shares, s.share(i, states))
 	}
-	return s.fit(s.graph.Values, s.graph.Known, shares, rng)
+	if attempt == 0 && hasHiddenStates(g, s.data) && s.hints() != nil && g.Ergodic() {
+		shares = s.hints()
+	}
+	return s.fit(g.Values, g.Known, shares, rng)
 }
 
-// byClusters gives each row to the nearest of k centres, picked far apart and refined by some rounds of k-means.
-func (s *seeder) byClusters(k, rounds int, rng *rand.Rand) []int {
-	n, x := s.data.Rows(), s.features
-	centers, closeness := kernel.NewMatrix(k, x.Rows), kernel.NewMatrix(k, n)
-	ones := slices.Repeat([]float64{1}, x.Rows)
-	states, nearest := make([]int, n), slices.Repeat([]float64{-1}, n)
+// match renumbers the groups of a partition, so that each goes to the state that hints at its rows.
+func match(states []int, hints kernel.Matrix) {
+	k := hints.Rows
+	overlaps := make([]float64, k*k)
 	for state := range k {
-		row, target := 0, rng.Float64()*kernel.Sum(nearest)
-		for ; row < n-1 && target < nearest[row]; row++ {
-			target -= nearest[row]
-		}
-		for d := range x.Rows {
-			centers.Set(state, d, x.At(d, row))
-		}
-		kernel.DiagonalNorm(closeness.Row(state), x, centers.Row(state), ones, 0)
-		kernel.ArgMax(states, nearest, closeness.RowRange(0, state+1))
-	}
-	for range rounds {
-		sizes := make([]float64, k)
-		centers.Fill(0)
-		for row, state := range states {
-			sizes[state]++
-			for d := range x.Rows {
-				centers.Set(state, d, centers.At(state, d)+x.At(d, row))
+		total := kernel.Sum(hints.Row(state)) + kernel.Tiny
+		for row, group := range states {
+			if group >= 0 {
+				overlaps[group*k+state] -= hints.At(state, row) / total
 			}
 		}
-		for state, size := range sizes {
-			kernel.Affine(centers.Row(state), 1/max(size, 1), centers.Row(state), 0)
-			kernel.DiagonalNorm(closeness.Row(state), x, centers.Row(state), ones, 0)
-		}
-		kernel.ArgMax(states, nearest, closeness)
 	}
-	return states
+	names, taken := slices.Repeat([]int{-1}, k), make([]bool, k)
+	for _, pair := range ranking(overlaps) {
+		if group, state := pair/k, pair%k; names[group] < 0 && !taken[state] {
+			names[group], taken[state] = state, true
+		}
+	}
+	for row, group := range states {
+		if group >= 0 {
+			states[row] = names[group]
+		}
+	}
 }
 
-// byStretches gives each state a few stretches of rows at random, and leaves the rest to all.
-func (s *seeder) byStretches(k int, rng *rand.Rand) []int {
-	n := s.data.Rows()
-	states := slices.Repeat([]int{-1}, n)
-	length := 1 + int(float64(min(n/(2*k), 100))*(0.2+0.8*rng.Float64()))
-	for state := range k {
-		from := rng.IntN(n)
-		for row := from; row < min(from+length, n); row++ {
-			states[row] = state
-		}
-	}
-	return states
-}
-
-// inTurn cuts each sequence into one stretch for each state: evenly at first, and then at random.
-func (s *seeder) inTurn(k, attempt int, rng *rand.Rand) []int {
-	ends := make([]float64, k)
-	for state := range ends {
-		if ends[state] = 1; attempt > 0 {
-			ends[state] = 0.1 + rng.ExpFloat64()
-		}
-		if state > 0 {
-			ends[state] += ends[state-1]
-		}
-	}
-	states := make([]int, s.data.Rows())
-	for i := range s.data.Sequences() {
-		rows := s.data.Sequence(i)
-		for row := rows.From; row < rows.To; row++ {
-			states[row], _ = slices.BinarySearch(ends, ends[k-1]*(float64(row-rows.From)+0.5)/float64(rows.Len()))
-		}
-	}
-	return states
-}
-
-// share turns each row's state, or -1, into weights [state][row]. Labels overrule it.
+// share turns each row's state, or -1 for none, into weights [state][row]. Labels overrule it.
 func (s *seeder) share(latent int, states []int) kernel.Matrix {
-	l := s.graph.Latents[latent]
-	k, n := len(l.States), len(states)
-	shares := kernel.NewMatrix(k, n)
-	shares.Fill(0.5 / float64(n)) // so that no state is empty
-	weight := 1.0
-	for i, f := range s.graph.Factors {
-		if f.Role != graph.Labels || f.Parents[0].Latent != latent {
-			continue
+	k, n := len(s.graph.Latents[latent].States), len(states)
+	shares, labels := kernel.NewMatrix(k, n), labelsOf(s.graph, latent)
+	for row, state := range states {
+		if labels != nil && !math.IsNaN(s.data.Columns[labels.Columns[0]][row]) {
+			state = int(s.data.Columns[labels.Columns[0]][row])
 		}
-		weight = 1 / float64(n)
-		for row, label := range s.blocks[i].Row(0) {
-			if !math.IsNaN(label) {
-				shares.Set(int(label), row, 1)
-			}
+		if state >= 0 {
+			shares.Set(state, row, 1)
 		}
 	}
-	for row, state := range states {
-		if state >= 0 {
-			shares.Set(state, row, shares.At(state, row)+weight)
+	for state := range k {
+		if kernel.Sum(shares.Row(state)) == 0 {
+			shares.RowRange(state, state+1).Fill(1 / float64(k))
 		}
 	}
 	return shares
@@ -180,8 +141,8 @@ func (s *seeder) fit(base []float64, held []bool, shares []kernel.Matrix, rng *r
 		if !slices.Contains(graph.In(held, f.Parameters), false) {
 			continue
 		}
-		err := f.Emission.Start(graph.In(params, f.Parameters), graph.In(held, f.Parameters), s.blocks[i], s.weights(f, shares), rng.Uint64())
-		if err != nil {
+		weights := jointWeights(f, s.data, shares)
+		if err := f.Emission.Start(graph.In(params, f.Parameters), graph.In(held, f.Parameters), s.blocks[i], weights, rng.Uint64()); err != nil {
 			return nil, err
 		}
 	}
@@ -190,9 +151,14 @@ func (s *seeder) fit(base []float64, held []bool, shares []kernel.Matrix, rng *r
 		states, moves := make([]float64, k), make([]float64, k*k)
 		kernel.AddOuter(kernel.Dense(moves, k, k), own.ColRange(0, n-1), own.ColRange(1, n))
 		for from := range k {
-			states[from] = kernel.Sum(own.Row(from)) + float64(n)/float64(4*k)
+			states[from] = kernel.Sum(own.Row(from)) + 1
+		}
+		total := kernel.Sum(states)
+		for from := range k { // some of each row's moves go anywhere, so that none starts near impossible
 			row := moves[from*k:][:k]
-			kernel.Affine(row, 1, row, (0.2*kernel.Sum(row)+0.1)/float64(k))
+			spare := blur*kernel.Sum(row) + 0.5
+			kernel.Affine(row, 1, row, spare/float64(2*k))
+			kernel.AddScaled(row, spare/(2*total), states)
 		}
 		if err := g.Seed(params, held, i, states, moves); err != nil {
 			return nil, err
@@ -201,19 +167,22 @@ func (s *seeder) fit(base []float64, held []bool, shares []kernel.Matrix, rng *r
 	return params, nil
 }
 
-// weights returns each row's weight in each of a factor's states: the product of its parents' shares.
-func (s *seeder) weights(f *graph.Factor, shares []kernel.Matrix) kernel.Matrix {
-	n := s.data.Rows()
+var blur = 0.1
+
+// jointWeights returns each row's weight in each of a factor's states: the product of its parents' shares.
+func jointWeights(f *graph.Factor, data *graph.Data, shares []kernel.Matrix) kernel.Matrix {
+	n := data.Rows()
 	weights := kernel.NewMatrix(f.States, n)
 	for state := range f.States {
 		row, rest := weights.Row(state), state
-		if weights.RowRange(state, state+1).Fill(1); s.data.Weights != nil {
-			copy(row, s.data.Weights)
+		if weights.RowRange(state, state+1).Fill(1); data.Weights != nil {
+			copy(row, data.Weights)
 		}
 		for _, parent := range slices.Backward(f.Parents) {
 			own := shares[parent.Latent]
 			if parent.Previous {
 				kernel.Mul(row[1:], row[1:], own.Row(rest % own.Rows)[:n-1])
+				row[0] /= float64(own.Rows)
 			} else {
 				kernel.Mul(row, row, own.Row(rest%own.Rows))
 			}

@@ -1,0 +1,93 @@
+package inference
+
+import (
+	"slices"
+
+	"github.com/hmmrun/hmmrun/emissions"
+	"github.com/hmmrun/hmmrun/graph"
+)
+
+// effort is how hard to search. It follows from the shapes of the model and the data, and never
+// from the clock, so that one seed gives one result on any machine.
+type effort struct {
+	starts   int // fresh starts before the first move
+	patience int // trials in a row that may fail to improve on the best
+	passes   int // E-steps in all
+}
+
+// searchCost caps a search, in the units of passCost.
+const searchCost = 4e9
+
+func effortFor(g *graph.Graph, rows int) effort {
+	pieces := clusters(g)
+	e := effort{starts: batchSize * (1 + pieces/3), patience: 8 * pieces * (pieces - 1)}
+	e.passes = max(int(searchCost/passCost(g, rows)), 400)
+	return e
+}
+
+// clusters counts the groups of rows that a fit must tell apart: states, or their components.
+func clusters(g *graph.Graph) int {
+	count := 2
+	for _, l := range g.Latents {
+		count = max(count, len(l.States))
+	}
+	for _, f := range g.Factors {
+		if weights := componentWeights(g, f); weights != nil {
+			count = max(count, weights.Len())
+		} else if f.Role == graph.Observation {
+			count = max(count, f.States)
+		}
+	}
+	return count
+}
+
+// componentWeights returns the weights of a mixture within each of a factor's states, or nil.
+// A density of numbers has no other use for a simplex.
+func componentWeights(g *graph.Graph, f *graph.Factor) *graph.Parameter {
+	if !isContinuous(g, f) {
+		return nil
+	}
+	for _, p := range parametersOf(g, f) {
+		if p.Constraint == emissions.Simplex && p.Width() > 1 && p.Len() == f.States*p.Width() {
+			return p
+		}
+	}
+	return nil
+}
+
+func isContinuous(g *graph.Graph, f *graph.Factor) bool {
+	return f.Role == graph.Observation && !f.Layout.Discrete && g.Columns[f.Columns[0]].Symbols == nil
+}
+
+func parametersOf(g *graph.Graph, f *graph.Factor) []*graph.Parameter {
+	return slices.DeleteFunc(slices.Clone(g.Parameters), func(p *graph.Parameter) bool {
+		return p.From < f.Parameters.From || p.To > f.Parameters.To
+	})
+}
+
+// passCost estimates the work of one iteration, in units of about a nanosecond on one core.
+func passCost(g *graph.Graph, rows int) float64 {
+	fixed := 1e4 + 60*float64(len(g.Values))
+	if g.Engine == graph.LinearGaussian {
+		return fixed + float64(rows)*(200+20*float64(len(g.Values)))
+	}
+	states, moves := 1.0, 0.0
+	for _, l := range g.Latents {
+		if states *= float64(len(l.States)); l.Chain {
+			moves += float64(len(l.States))
+		}
+		if l.Duration != nil {
+			states *= 64 // a typical depth
+		}
+	}
+	row := states * (2 + 0.1*moves)
+	if g.Engine == graph.DiscreteChain && rows < pieceRows { // too few to fill the vector lanes
+		row = 60 + 4*row
+	}
+	for _, f := range g.Factors {
+		if row += float64(f.States); f.Role == graph.Observation && g.Columns[f.Columns[0]].Symbols == nil {
+			row += 0.1 * float64(f.Statistics.Len())
+		}
+	}
+	return fixed + float64(rows)*row
+}

@@ -1,0 +1,227 @@
+package inference
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/hmmrun/hmmrun/graph"
+)
+
+// batchSize is how many trials run against one state of the search. It is fixed, so that the
+// number of threads changes nothing.
+const batchSize = 4
+
+// search looks for the best optimum of a graph on some rows.
+type search struct {
+	*Fitter
+	*seeder
+	partial bool // the rows are not all the data
+
+	optima   optima
+	trials   int
+	restarts int
+	passes   int
+}
+
+// Search looks for the best optima, on a part of the data if it is large. If ctx ends first, it
+// returns what it has found together with the error.
+func (f *Fitter) Search(ctx context.Context) (Shortlist, error) {
+	g, written := f.Graph, f.Graph.Unwritten() == nil
+	if written && (f.Tolerance == 0 || f.MaxIterations == 0 || g.FreeParameters() == 0 || !hasHiddenStates(g, f.Data)) {
+		return Shortlist{Candidates: []Candidate{{Run: Run{Params: g.Values}, Starts: 1}}, Restarts: 1}, nil
+	}
+	if err := checkRows(g, f.Data); err != nil {
+		return Shortlist{}, err
+	}
+	part := f.Data
+	if f.Whole == nil {
+		part = Part(g, f.Data, f.Seed)
+	}
+	s := &search{Fitter: f, seeder: newSeeder(g, part), partial: f.Whole != nil || part != f.Data}
+	first, err := s.start(0, s.random(0))
+	if err != nil {
+		return Shortlist{}, err
+	}
+	list := Shortlist{Candidates: []Candidate{{Run: Run{Params: first}, Starts: 1}}, Restarts: 1}
+	if s.unique() || f.MaxIterations == 0 || f.Restarts == 1 && f.Tolerance == 0 {
+		return list, nil
+	}
+	if err = s.explore(ctx); err != nil && ctx.Err() == nil {
+		return Shortlist{}, err
+	}
+	if len(s.optima) == 0 { // Finish will meet the same fault, unless it lies in the part
+		return list, err
+	}
+	list.Restarts = s.restarts
+	var failure error
+	if list.Candidates, failure = s.shortlist(context.WithoutCancel(ctx)); failure != nil {
+		return Shortlist{}, failure
+	}
+	return list, err
+}
+
+func checkRows(g *graph.Graph, data *graph.Data) error {
+	rows := g.Observations(data, graph.Span{To: data.Rows()})
+	if data.Weights != nil {
+		rows = max(rows, float64(data.Rows()))
+	}
+	for _, l := range g.Latents {
+		if g.Engine != graph.LinearGaussian && g.Unwritten() != nil && !l.Labelled && float64(len(l.States)) > rows {
+			return fmt.Errorf("%q has %d states, but the data has only %.0f rows with a value; use fewer states or more data", l.Name, len(l.States), rows)
+		}
+	}
+	return nil
+}
+
+// hasHiddenStates reports whether some row's state is open to doubt.
+func hasHiddenStates(g *graph.Graph, data *graph.Data) bool {
+	for i, l := range g.Latents {
+		if labels := labelsOf(g, i); len(l.States) > 1 && (labels == nil || data.HasGaps(labels)) {
+			return g.Engine != graph.LinearGaussian
+		}
+	}
+	return false
+}
+
+func labelsOf(g *graph.Graph, latent int) *graph.Factor {
+	for _, f := range g.Factors {
+		if f.Role == graph.Labels && f.Parents[0].Latent == latent {
+			return f
+		}
+	}
+	return nil
+}
+
+// unique reports whether the answer does not depend on the start.
+func (s *search) unique() bool {
+	g := s.graph
+	mixed := slices.ContainsFunc(g.Factors, func(f *graph.Factor) bool { return componentWeights(g, f) != nil })
+	return g.Engine != graph.LinearGaussian && !mixed && !hasHiddenStates(g, s.data)
+}
+
+func (s *search) random(trial int) *rand.Rand { return rand.New(rand.NewPCG(s.Seed, uint64(trial))) }
+
+// explore runs fresh starts, and then moves from the best optima, until they stop paying.
+func (s *search) explore(ctx context.Context) error {
+	e := effortFor(s.graph, s.data.Rows())
+	single := s.Restarts == 1 || s.graph.Unwritten() == nil
+	switch {
+	case single:
+		e.starts = 1
+	case s.Restarts > 0:
+		e.starts = s.Restarts
+	}
+	for s.restarts < e.starts && (s.Restarts > 0 || s.passes < e.passes/3) {
+		if err := s.run(ctx, s.fresh(min(batchSize, e.starts-s.restarts))); err != nil {
+			return err
+		}
+	}
+	if s.graph.Engine == graph.LinearGaussian {
+		return nil
+	}
+	if !single {
+		if err := s.improve(ctx, e); err != nil {
+			return err
+		}
+	}
+	return s.revive(ctx)
+}
+
+func (s *search) improve(ctx context.Context, e effort) error {
+	e.passes += s.passes * min(s.Restarts, 1) // starts that were asked for are extra
+	for improved := s.trials; len(s.optima) > 0 && s.trials-improved < e.patience && s.passes < e.passes; {
+		leader, trials := s.optima[0], []trial(nil)
+		if s.Restarts == 0 {
+			trials = s.fresh(1)
+		}
+		for rng := s.random(-s.trials); len(trials) < batchSize; {
+			trials = append(trials, s.moved(s.optima.pick(rng)))
+		}
+		if err := s.run(ctx, trials); err != nil {
+			return err
+		}
+		if s.optima[0].beats(&leader.Candidate, 0.1) {
+			improved = s.trials
+		}
+	}
+	return nil
+}
+
+// revive seeds afresh the states that ended empty, collapsed or identical to another. Unlike
+// any other move, it starts from the fitted values even where some were written.
+func (s *search) revive(ctx context.Context) error {
+	for round := 0; round < clusters(s.graph)+2 && len(s.optima) > 0 && s.optima[0].Converged; round++ {
+		leader := s.optima[0]
+		idle := idleStates(s.graph, &leader.Candidate)
+		if len(idle) == 0 {
+			return nil
+		}
+		if err := s.run(ctx, slices.Repeat([]trial{s.revived(leader, idle)}, batchSize)); err != nil {
+			return err
+		}
+		if round > 0 && !s.optima[0].beats(&leader.Candidate, 0.1) {
+			return nil
+		}
+	}
+	return nil
+}
+
+// run carries out a batch of trials side by side, and takes in their results in order.
+func (s *search) run(ctx context.Context, trials []trial) error {
+	results, bar := make([]*optimum, len(trials)), s.optima.bar()
+	failures := make([]error, len(trials))
+	err := parallel(ctx, s.Threads, len(trials), func(i int) error {
+		results[i], failures[i] = s.attempt(ctx, trials[i], s.trials+i, bar, max(s.Threads/len(trials), 1))
+		if isDeadEnd(failures[i]) {
+			return nil
+		}
+		return failures[i]
+	})
+	for i, result := range results {
+		if s.passes++; trials[i].fresh {
+			s.restarts++
+		}
+		if result != nil {
+			s.passes += len(result.Trace) + 4 // seeding and judging cost a few more
+			s.optima.add(result)
+		}
+	}
+	s.trials += len(trials)
+	progress := Progress{Started: s.restarts, Restarts: max(s.Restarts, s.restarts)}
+	if !s.partial && len(s.optima) > 0 {
+		progress.Best = &s.optima[0].Run
+	}
+	s.report(progress)
+	return err
+}
+
+// shortlist returns the optima that may prove best on all the data, with their states in order.
+func (s *search) shortlist(ctx context.Context) (list []Candidate, err error) {
+	leader := s.optima[0]
+	kept := optima{leader}
+	for _, o := range s.optima[1:] {
+		// A state that has too few rows in the part may have enough in the whole.
+		if lead := leader.Objective - o.Objective; len(kept) < 3 && (o.Unsound && s.partial && lead < -20 || !o.Unsound && math.Abs(lead) < 3) {
+			kept = append(kept, o)
+		}
+	}
+	if s.partial && s.graph.Unwritten() == nil {
+		// The written values go on as they are, and a revival must beat them on the whole.
+		list = []Candidate{{Run: Run{Params: s.graph.Values}, Starts: 1}}
+		kept = slices.DeleteFunc(kept[:1], func(o *optimum) bool { return o.trial == 0 })
+	}
+	for _, o := range kept {
+		c := o.Candidate
+		if s.partial {
+			c.Run = Run{Params: loosen(s.graph, c.Params)}
+		}
+		if err := arrange(ctx, s.graph, s.data, &c); err != nil {
+			return nil, err
+		}
+		list = append(list, c)
+	}
+	return list, nil
+}
