@@ -86,9 +86,7 @@ func (s *store[T]) add(values []T) error {
 	if last < 0 || cap(s.parts[last])-len(s.parts[last]) < len(values) {
 		size := max(len(values), s.expected, min(s.length, 1<<20))
 		s.parts, s.expected = append(s.parts, make([]T, 0, size)), 0
-		if last++; s.arena.limit <= 0 {
-			preferHugePages(bytesOf(s.parts[last][:size]))
-		}
+		last++
 	}
 	s.parts[last] = append(s.parts[last], values...)
 	return nil
