@@ -15,7 +15,7 @@ import (
 func (g *Graph) maximizeLaws(params, stats []float64) ([]float64, error) {
 	next := slices.Clone(params)
 	for _, law := range g.Laws {
-		entries, moments := law.entries(), law.Moments(stats)
+		entries, moments := law.entries(), law.moments(stats)
 		means := len(entries) - law.Noise.Len()
 		own, held := make([]float64, len(entries)), make([]bool, len(entries))
 		for i, at := range entries {
@@ -25,7 +25,7 @@ func (g *Graph) maximizeLaws(params, stats []float64) ([]float64, error) {
 			continue
 		}
 		copy(own[means:], In(params, law.Noise.Span))
-		if err := law.regress(own, held, moments, g.Centers(law, params)); err != nil {
+		if err := law.regress(own, held, moments, g.centers(law, params)); err != nil {
 			return nil, err
 		}
 		for i, at := range entries[:means] {
@@ -68,14 +68,14 @@ func (law *Law) entries() (entries []int) {
 	return entries
 }
 
-// Moments views the law's statistics: the lower triangle of Σ weight·E[v·vᵀ], where v is 1,
-// the noise, and the terms less their Centers.
-func (law *Law) Moments(stats []float64) kernel.Matrix {
+// moments views the law's statistics: the lower triangle of Σ weight·E[v·vᵀ], where v is 1,
+// the noise, and the terms less their centers.
+func (law *Law) moments(stats []float64) kernel.Matrix {
 	return kernel.Dense(In(stats, law.statistics), law.side(), law.side())
 }
 
-// Centers returns what a law's terms are measured from, in statistics gathered at params.
-func (g *Graph) Centers(law *Law, params []float64) []float64 {
+// centers returns what a law's terms are measured from, in statistics gathered at params.
+func (g *Graph) centers(law *Law, params []float64) []float64 {
 	centers := make([]float64, len(law.Terms))
 	for i, term := range law.Terms {
 		centers[i] = term.Center

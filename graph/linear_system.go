@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hmmrun/hmmrun/emissions"
 	"github.com/hmmrun/hmmrun/internal/kalman"
 	"github.com/hmmrun/hmmrun/internal/kernel"
 	"github.com/hmmrun/hmmrun/internal/linalg"
@@ -16,7 +17,7 @@ func (g *Graph) System(params []float64) (*kalman.System, error) {
 		n := len(law.Outcomes)
 		roots[i] = kernel.Dense(slices.Clone(In(params, law.Noise.Span)), n, n)
 		if !linalg.Cholesky(roots[i].Data, n, 0) {
-			return nil, fmt.Errorf("%s: %s must be positive definite", law.Noise.Node, law.Noise.Name)
+			return nil, fmt.Errorf("%s: %w", law.Noise.Node, &emissions.AttributeError{Attribute: law.Noise.Name, Reason: "must be positive definite"})
 		}
 	}
 	d, p := g.Latents[0].Dimension, 0
