@@ -107,17 +107,30 @@ func (d *switchDensity) maximizeLogit(next []float64, held []bool, stats []float
 		}
 		return d.entries() + (row.From+term/width)*(width-1) + term%width - 1
 	}
+	observed, expected, _ := d.splitStatistics(stats, row.From)
 	var free []int
 	for term := range d.logitTerms() {
-		if !held[place(term)] {
+		// An intercept that has run to the floor stays there, or the step would count on its moving.
+		sunk := term%width == 0 && next[place(term)] <= 2*emissions.LeastProbability && observed.Data[term] <= expected.At(term, 0)
+		if !held[place(term)] && !sunk {
 			free = append(free, term)
 		}
 	}
-	step := d.newtonStep(stats, row, free, chances)
-	if step == nil {
+	weight := 0.0
+	for outcome := range d.outcomes {
+		weight += observed.At(outcome, 0)
+	}
+	if len(free) == 0 || weight < emissions.Negligible {
 		return
 	}
-	floats.Scale(min(1, longestStep/floats.Norm(step, math.Inf(1))), step)
+	// The ridge settles the shift that all intercepts share, and grows to curb directions with no curvature.
+	var step []float64
+	for ridge := 1e-9 * weight; step == nil || floats.Norm(step, math.Inf(1)) > longestStep; ridge *= 4 {
+		if math.IsInf(ridge, 0) {
+			return
+		}
+		step = d.newtonStep(stats, row, free, chances, ridge)
+	}
 	odds := slices.Clone(chances)
 	for i, term := range free {
 		if input := term % width; input == 0 {
@@ -129,16 +142,10 @@ func (d *switchDensity) maximizeLogit(next []float64, held []bool, stats []float
 	maximizeRow(chances, In(held, row), odds, 0, total)
 }
 
-// newtonStep solves for the free terms. A ridge settles the shift that all intercepts share.
-func (d *switchDensity) newtonStep(stats []float64, row Span, free []int, chances []float64) []float64 {
+// newtonStep solves for the free terms, or returns nil if the ridge is too small for that.
+func (d *switchDensity) newtonStep(stats []float64, row Span, free []int, chances []float64, ridge float64) []float64 {
 	observed, expected, squares := d.splitStatistics(stats, row.From)
-	width, weight := observed.Cols, 0.0
-	for outcome := range d.outcomes {
-		weight += observed.At(outcome, 0)
-	}
-	if len(free) == 0 || weight < emissions.Negligible {
-		return nil
-	}
+	width := observed.Cols
 	// Smoothing acts as extra rows at the center.
 	extra, total := d.smoothing*float64(d.outcomes), floats.Sum(chances)
 	gradient, curvature := make([]float64, len(free)), mat.NewSymDense(len(free), nil)
@@ -154,18 +161,17 @@ func (d *switchDensity) newtonStep(stats []float64, row Span, free []int, chance
 			}
 			curvature.SetSym(i, j, value)
 		}
-		ridge := 1e-9 * weight
+		diagonal := curvature.At(i, i) + ridge
 		if a%width == 0 {
 			gradient[i] += d.smoothing - extra*chances[a/width]/total
-			ridge += extra * chances[a/width] / total
+			diagonal += extra * chances[a/width] / total
 		}
-		curvature.SetSym(i, i, curvature.At(i, i)*(1+1e-9)+ridge)
+		curvature.SetSym(i, i, diagonal)
 	}
 	var factor mat.Cholesky
 	var step mat.VecDense
 	if !factor.Factorize(curvature) || factor.SolveVecTo(&step, mat.NewVecDense(len(free), gradient)) != nil {
-		floats.Scale(1/weight, gradient)
-		return gradient
+		return nil
 	}
 	return step.RawVector().Data
 }

@@ -29,6 +29,9 @@ type Trellis struct {
 
 	size int   // of the vector of weights
 	ages []int // where each latent's weights for ages start
+
+	keys            []int // of the states, in order; see builder
+	place, previous []digit
 }
 
 // Stage is a sparse map from From states to To states. Its edges are sorted by target.
@@ -78,7 +81,7 @@ func (g *Graph) Weights(t *Trellis, params []float64) ([]float64, error) {
 
 // Tally adds to stats what follows from the expected uses of each of a trellis's weights.
 func (g *Graph) Tally(stats []float64, t *Trellis, counts, params []float64) error {
-	floats.Add(stats[:g.tables], counts[:g.tables])
+	floats.Add(stats[one+1:g.tables], counts[one+1:g.tables])
 	for i, l := range g.Latents {
 		if l.Duration != nil {
 			if err := l.tallyAges(stats, counts[t.ages[i]:], params, t.Depth); err != nil {

@@ -96,7 +96,7 @@ type Evaluator struct {
 	Threads int
 
 	depth int // that the data has proved to need
-	cuts  cuts
+	cuts  *cuts
 }
 
 var errLongStay = fmt.Errorf("a stay may last longer than the limit of %d rows", graph.MaxDepth)

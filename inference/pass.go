@@ -66,6 +66,9 @@ func (e *Evaluator) runDiscrete(ctx context.Context, c *chain, q Query, shallow 
 	case p.lanes() == 1:
 		err = w.inOrder(ctx, p, all, total)
 	default:
+		if e.cuts == nil {
+			e.cuts = new(cuts)
+		}
 		err = e.cuts.run(ctx, p, total)
 	}
 	switch {

@@ -102,7 +102,7 @@ func parameterGrid(g *graph.Graph, p *graph.Parameter) grid {
 	if n := len(axes); n > 1 || n > len(p.Axes) {
 		across, axes = slices.Clone(axes[n-1]), axes[:n-1]
 		prefix := p.Title() + " "
-		if n > 2 || len(p.Axes) != 1 || len(across) > 3 {
+		if slices.ContainsFunc(axes[min(n-1, 1):], isLong) || len(p.Axes) != 1 || len(across) > 3 {
 			prefix, corner = "", p.Title()
 		}
 		for i := range across {
@@ -112,6 +112,11 @@ func parameterGrid(g *graph.Graph, p *graph.Parameter) grid {
 		}
 	} else if len(p.Axes) == 0 {
 		corner = ""
+	}
+	if p.Name == "covariances" && p.Width() == 1 {
+		for i := range across {
+			across[i] = strings.Replace(across[i], "covariances", "variances", 1)
+		}
 	}
 	table := grid{append([]string{corner}, across[:min(len(across), mostColumns)]...)}
 	values := graph.In(g.Values, p.Span)
@@ -128,15 +133,17 @@ func parameterGrid(g *graph.Graph, p *graph.Parameter) grid {
 	return table
 }
 
+func isLong(axis []string) bool { return len(axis) > 1 }
+
 func rowName(axes [][]string, row int) string {
 	var parts []string
 	for axis, names := range slices.Backward(axes) {
-		if len(names) > 1 || axis == 0 {
+		if isLong(names) || axis == 0 {
 			parts = slices.Insert(parts, 0, names[row%len(names)])
 		}
 		row /= len(names)
 	}
-	return strings.Join(parts, " ")
+	return strings.Join(parts, ", ")
 }
 
 func parameterText(p *graph.Parameter, value float64) string {
