@@ -77,3 +77,6 @@ func (p *Parameter) Title() string {
 	}
 	return p.Name
 }
+
+// StatesFromData reports whether the data's labels name the states, so that without data they are unknown.
+func (l *Latent) StatesFromData() bool { return l.statesFromData }

@@ -39,6 +39,7 @@ func Main() int {
 		a.fitCommand(),
 		a.scoreCommand(),
 		a.decodeCommand(),
+		a.graphCommand(),
 		a.validateCommand(),
 		a.fmtCommand(),
 		pluginsCommand(a.registry),
