@@ -123,6 +123,7 @@ type Schema map[Key]Summary
 type Summary struct {
 	Symbols []string
 	emissions.Column
+	Sequences int // in the data
 }
 
 // placeholder stands for symbols until the data is read.
@@ -152,16 +153,19 @@ func Summarize(t *table.Table, wants []table.Want) Schema {
 		if column.Kind == table.Numbers {
 			summary = Summary{Column: summarizeNumbers(column.Values, t.Evict)}
 		}
+		summary.Sequences = len(t.Starts) - 1
 		schema[Key{wants[i].Name, wants[i].Kind}] = summary
 	}
 	return schema
 }
 
-// summarizeNumbers looks at evenly spread rows; a few thousand settle a scale well enough.
+// SampleStep returns the length of the windows of rows from each of which Summarize takes the first
+// number; a few thousand settle a scale well enough. A table of one row for each window has the same summary.
+func SampleStep(rows int) int { return max(rows/4096, 1) }
+
 func summarizeNumbers(values []float64, evict func()) emissions.Column {
-	const enough = 4096
-	sample := make([]float64, 0, enough)
-	for _, window := range windows(len(values), max(len(values)/enough, 1)) {
+	var sample []float64
+	for _, window := range windows(len(values), SampleStep(len(values))) {
 		if window.From%evictionRows < window.Len() {
 			evict()
 		}

@@ -23,6 +23,9 @@ type Law struct {
 	// Floors holds the least variance that a fit gives each outcome.
 	Floors []float64
 
+	// Tied says that a fit keeps this law's noise equal to that of a move; see tieInitial.
+	Tied bool
+
 	factor     *Factor // nil for the laws of the state
 	statistics Span
 }
@@ -61,6 +64,7 @@ func (c *compiler) linearNodes() {
 	if !c.diags.HasErrors() {
 		g.scaleState(state)
 		g.placeLaws(state)
+		g.tieInitial(c.schema[g.Columns[0].key()].Sequences)
 	}
 }
 

@@ -46,7 +46,7 @@ func (g *Graph) Chart(params, stats []float64) (*Chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Chart{graph: g, origin: params}
+	c, stats := &Chart{graph: g, origin: params}, g.pooled(params, stats)
 	for i, law := range g.Laws {
 		if law.moments(stats).At(0, 0) < emissions.Negligible {
 			continue
@@ -54,7 +54,9 @@ func (g *Graph) Chart(params, stats []float64) (*Chart, error) {
 		for outcome, surprise := range surprises[i] {
 			c.addMean(i, outcome, surprise, stats)
 		}
-		c.addNoise(i, surprises[i], law.moments(stats).At(0, 0))
+		if !law.Tied {
+			c.addNoise(i, surprises[i], law.moments(stats).At(0, 0))
+		}
 	}
 	return c, nil
 }
@@ -194,6 +196,7 @@ func (c *Chart) At(point []float64) []float64 {
 			covariance[j*root.Rows+i] = covariance[at]
 		}
 	}
+	c.graph.Tie(params)
 	return params
 }
 
@@ -201,6 +204,7 @@ func (c *Chart) At(point []float64) []float64 {
 // statistics. It is that of the expected complete log-likelihood (Fisher's identity).
 func (c *Chart) Gradient(point, params, stats []float64) []float64 {
 	gradient, pulls, precisions := make([]float64, c.Size), []kernel.Matrix{}, []kernel.Matrix{}
+	stats = c.graph.pooled(params, stats)
 	for _, law := range c.graph.Laws {
 		pull, precision := law.pulls(params, stats)
 		pulls, precisions = append(pulls, pull), append(precisions, precision)

@@ -33,7 +33,7 @@ func linearGraph(t testing.TB, schema graph.Schema, latent string, nodes ...[2]s
 
 // linearSchema describes data as a fit would.
 func linearSchema(g *graph.Graph, data *graph.Data) graph.Schema {
-	read, wants := &table.Table{}, []table.Want{}
+	read, wants := &table.Table{Starts: data.Starts}, []table.Want{}
 	for i, column := range g.Columns {
 		read.Columns = append(read.Columns, &table.Column{Kind: table.Numbers, Values: data.Columns[i]})
 		wants = append(wants, table.Want{Name: column.Name, Kind: table.Numbers})

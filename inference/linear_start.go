@@ -33,7 +33,10 @@ func linearStart(g *graph.Graph, data *graph.Data, attempt int, rng *rand.Rand) 
 			}
 			level = max(level, math.Abs(s.lift(law, j))/outcome.Scale)
 			sizes = append(sizes, typicalChange(data.Columns[g.Factors[i].Columns[j]], outcome.Scale))
-			roughness = min(roughness, sizes[j]/outcome.Scale)
+			if roughness = min(roughness, sizes[j]/outcome.Scale); law.Offset != nil {
+				// Wide noise leaves it to a free offset, and not to the state, to make up for a poor start.
+				sizes[j] = max(sizes[j], 10*math.Abs(outcome.Center-s.params[law.Entry(j, -1)]-s.lift(law, j)))
+			}
 		}
 		s.noise(law, sizes)
 	}
@@ -41,7 +44,9 @@ func linearStart(g *graph.Graph, data *graph.Data, attempt int, rng *rand.Rand) 
 		s.loadings(law, level)
 	}
 	s.move(roughness, level)
-	return s.params, s.initial(data, level)
+	err := s.initial(data, level)
+	g.Tie(s.params)
+	return s.params, err
 }
 
 func (s *linearGuess) set(at int, value float64) {
@@ -50,12 +55,15 @@ func (s *linearGuess) set(at int, value float64) {
 	}
 }
 
-// lift returns how far an outcome lies from its offset.
+// lift returns how far the state must carry an outcome from its offset.
 func (s *linearGuess) lift(law *graph.Law, outcome int) float64 {
 	if law.Offset == nil {
 		return law.Outcomes[outcome].Center
 	}
-	return law.Outcomes[outcome].Center - s.params[law.Entry(outcome, -1)]
+	if at := law.Entry(outcome, -1); s.Held[at] {
+		return law.Outcomes[outcome].Center - s.params[at]
+	}
+	return 0
 }
 
 // typicalChange returns the median distance between successive values among the first few thousand.
