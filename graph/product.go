@@ -215,7 +215,7 @@ func connect(step step, from, to []int) Stage {
 // describe says what each state means to the latents and to the factors.
 func (b *builder) describe(t *Trellis, keys []int, starts map[int][]int32) {
 	g := b.graph
-	t.States = len(keys)
+	t.States, t.keys, t.place, t.previous = len(keys), keys, b.place, b.previous
 	t.Values, t.Views = make([][]int32, len(g.Latents)), make([][]int32, len(g.Factors))
 	classes, view := map[string]int32{}, make([]int32, len(g.Factors))
 	for state, key := range keys {

@@ -1,7 +1,7 @@
 // Package cli is the hmmrun command line.
 //
 // Results go to standard output, and progress and logs to standard error. Exit status 1 is a bad
-// spec or bad data, 2 a bad command line, and 130 an interruption.
+// spec or bad data, 2 a bad command line, 130 an interruption, and 141 a closed pipe.
 package cli
 
 import (
@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime"
 	"syscall"
 
@@ -22,6 +21,7 @@ const (
 	exitFailure     = 1
 	exitUsage       = 2
 	exitInterrupted = 130
+	exitClosedPipe  = 141
 )
 
 // usageError is a mistake in the command line.
@@ -35,10 +35,14 @@ func Main() int {
 	root := a.root("hmmrun", "Fit and use hidden Markov models and their relatives")
 	root.Example = "  hmmrun init data.csv\n  hmmrun compare data.hcl\n  hmmrun decode data.fitted.hcl --model 'hmm[3]'"
 	root.AddCommand(
+		a.initCommand(),
 		a.compareCommand(compare.Local),
 		a.fitCommand(),
 		a.scoreCommand(),
 		a.decodeCommand(),
+		a.filterCommand(),
+		a.forecastCommand(),
+		a.sampleCommand(),
 		a.graphCommand(),
 		a.validateCommand(),
 		a.fmtCommand(),
@@ -63,20 +67,26 @@ func (a *app) root(name, summary string) *cobra.Command {
 }
 
 func (a *app) execute(root *cobra.Command) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
-	command, err := root.ExecuteContextC(ctx)
+	var command *cobra.Command
+	interrupted, err := a.interruptibly(func(ctx context.Context) (err error) {
+		command, err = root.ExecuteContextC(ctx)
+		return err
+	})
 	a.close()
 	switch {
 	case err == nil:
 		return 0
+	case interrupted:
+		if !errors.Is(err, context.Canceled) {
+			a.logFailure(err)
+		}
+		a.log.Warn().Msg("interrupted")
+		return exitInterrupted
+	case errors.Is(err, syscall.EPIPE):
+		return exitClosedPipe
 	case !a.begun || errors.As(err, &usageError{}):
 		fmt.Fprintf(os.Stderr, "Error: %v\nRun \"%s --help\" for usage.\n", err, command.CommandPath())
 		return exitUsage
-	case ctx.Err() != nil:
-		a.log.Warn().Msg("interrupted")
-		return exitInterrupted
 	}
 	a.logFailure(err)
 	return exitFailure
