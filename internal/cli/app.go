@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/hmmrun/hmmrun/internal/job"
+	"github.com/hmmrun/hmmrun/internal/uncertainty"
 	"github.com/hmmrun/hmmrun/plugins"
 	"github.com/hmmrun/hmmrun/specs"
 )
@@ -24,13 +26,19 @@ type app struct {
 	pluginDirs, data, vars []string
 	isolate, verbose, json bool
 	logFormat, model, out  string
+	saveEvery              time.Duration
 
 	begun   bool
 	log     zerolog.Logger
+	status  statusLine
+	hasWork atomic.Bool // worth waiting for after an interruption
 	clock   clock
 	plugins *plugins.Registry
 	inputs  []string                  // files that no output may replace
 	reject  func(*specs.Model, error) // see job.Environment
+
+	withErrors bool
+	errors     map[*job.Fitted]*uncertainty.Errors
 }
 
 func newApp() *app { return &app{clock: clock{last: time.Now()}, log: zerolog.Nop()} }
@@ -61,7 +69,7 @@ func (a *app) begin(cmd *cobra.Command) error {
 	case a.logFormat == "json":
 		a.log = zerolog.New(os.Stderr).With().Timestamp().Logger()
 	case a.logFormat == "text":
-		a.log = zerolog.New(zerolog.ConsoleWriter{Out: os.Stderr, NoColor: !onTerminal(), PartsExclude: []string{zerolog.TimestampFieldName}})
+		a.log = zerolog.New(zerolog.ConsoleWriter{Out: &a.status, NoColor: !onTerminal(), PartsExclude: []string{zerolog.TimestampFieldName}})
 	default:
 		return usage("--log-format must be text or json")
 	}
@@ -80,9 +88,9 @@ func (a *app) logFailure(err error) {
 	case a.logFormat == "json":
 		a.log.Error().Msg(err.Error())
 	case errors.As(err, &diagnostics):
-		fmt.Fprintln(os.Stderr, strings.TrimSpace(diagnostics.Error()))
+		fmt.Fprintln(&a.status, strings.TrimSpace(diagnostics.Error()))
 	default:
-		fmt.Fprintln(os.Stderr, "Error:", err)
+		fmt.Fprintln(&a.status, "Error:", err)
 	}
 }
 
@@ -164,6 +172,9 @@ func (a *app) loadOne(path string) (*job.Model, error) {
 
 // read reads the data that the models of one spec need, and ends the clock's reading time.
 func (a *app) read(ctx context.Context, models ...*job.Model) (*job.Data, error) {
+	if err := a.checkOutput(a.out); err != nil {
+		return nil, err
+	}
 	data, err := models[0].Spec.Read(ctx, models)
 	if err != nil {
 		return nil, err

@@ -2,12 +2,11 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hmmrun/hmmrun/internal/checkpoint"
 	"github.com/hmmrun/hmmrun/internal/compare"
 	"github.com/hmmrun/hmmrun/internal/files"
 	"github.com/hmmrun/hmmrun/internal/job"
@@ -76,18 +75,20 @@ func (a *app) compare(ctx context.Context, paths []string, o compare.Options) er
 		return err
 	}
 	defer data.Close()
-	if onTerminal() && a.logFormat == "text" {
-		o.Progress = func(done, total int) { fmt.Fprintf(os.Stderr, "\rFinished %d of %d fits", done, total) }
+	saver, err := a.newSaver(models[0].Spec, data)
+	if err != nil {
+		return err
 	}
+	a.status.set("Fitting %s", count(len(models), "model"))
+	o.Progress = func(done, total int) { a.status.set("Finished %d of %d fits", done, total) }
+	stop := a.showProgress()
 	result, err := compare.Run(ctx, candidates, data, o)
-	if o.Progress != nil {
-		fmt.Fprintf(os.Stderr, "\r%40s\r", "")
-	}
+	stop()
 	if err != nil {
 		return err
 	}
 	a.clock.lap(&a.clock.Compute)
-	if err := a.saveSound(models[0].Spec, candidates); err != nil {
+	if err := a.saveSound(saver, candidates); err != nil {
 		return err
 	}
 	return a.printComparison(result)
@@ -123,7 +124,7 @@ func (a *app) candidates(path string) (candidates []*compare.Candidate, err erro
 }
 
 // saveSound leaves collapsed fits out, since nothing in a saved model would keep one from winning later.
-func (a *app) saveSound(spec *job.Spec, candidates []*compare.Candidate) error {
+func (a *app) saveSound(saver *checkpoint.Saver, candidates []*compare.Candidate) error {
 	var sound []*job.Model
 	for _, c := range candidates {
 		if c.Err == nil && !c.Fitted.Fit.Unsound {
@@ -134,5 +135,5 @@ func (a *app) saveSound(spec *job.Spec, candidates []*compare.Candidate) error {
 		a.out = ""
 		return nil
 	}
-	return spec.Save(a.out, sound)
+	return saver.Finished(sound)
 }

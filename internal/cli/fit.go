@@ -6,10 +6,12 @@ import (
 	"math"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hmmrun/hmmrun/inference"
+	"github.com/hmmrun/hmmrun/internal/compare"
 	"github.com/hmmrun/hmmrun/internal/job"
 	"github.com/hmmrun/hmmrun/specs"
 )
@@ -52,11 +54,14 @@ func (a *app) fitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fit SPEC",
 		Short: "Fit a spec's models, and save them as a spec",
-		Long:  "Fit each model by EM from several starts, print a summary, and save the best to SPEC.fitted.hcl.",
-		Args:  cobra.ExactArgs(1),
+		Long: "Fit each model by EM from several starts, print a summary, and save the best to SPEC.fitted.hcl.\n" +
+			"Ctrl-C saves the best so far, and fitting the saved file goes on from there.",
+		Args: cobra.ExactArgs(1),
 	}
 	a.specFlags(cmd, "the fitted models")
 	a.jsonFlag(cmd)
+	cmd.Flags().DurationVar(&a.saveEvery, "save-every", 30*time.Second, "save the best so far at this `interval`; 0 never does")
+	cmd.Flags().BoolVar(&a.withErrors, "errors", false, "also give standard errors and 95% intervals")
 	settings := a.fitFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		flags, err := settings()
@@ -74,7 +79,7 @@ func (a *app) fit(ctx context.Context, path string, flags specs.Fit) error {
 	} else if a.out == "" {
 		a.out = fittedPath(path)
 	}
-	spec, models, err := a.load(path)
+	_, models, err := a.load(path)
 	if err != nil {
 		return err
 	}
@@ -83,36 +88,27 @@ func (a *app) fit(ctx context.Context, path string, flags specs.Fit) error {
 		return err
 	}
 	defer data.Close()
-	var fits []*job.Fitted
-	for i, m := range models {
-		problem, err := m.Problem(data, flags, 0)
-		if err != nil {
-			return err
-		}
-		fitted, err := problem.Solve(ctx)
-		if err != nil {
-			return fmt.Errorf("fitting %s: %w", m.Graph.Name, err)
-		}
-		fits, models[i] = append(fits, fitted), fitted.Model
-	}
-	a.clock.lap(&a.clock.Compute)
-	if err := spec.Save(a.out, models); err != nil {
+	if err := a.checkErrors(data, models); err != nil {
 		return err
 	}
-	return a.printFits(fits)
+	prepare := func(m *job.Model) (*job.Problem, error) { return m.Problem(data, flags, 0) }
+	return a.fitAll(ctx, models, data, prepare, compare.Local)
 }
 
 func (a *app) printFits(fits []*job.Fitted) error {
 	if a.json {
 		d := document{Out: a.out}
 		for _, fitted := range fits {
-			d.Models = append(d.Models, describeFit(fitted))
+			m := describeFit(fitted)
+			m.Errors = describeErrors(fitted.Graph, a.errors[fitted])
+			d.Models = append(d.Models, m)
 		}
 		return a.writeJSON(os.Stdout, d)
 	}
 	var text strings.Builder
 	for _, fitted := range fits {
 		summarize(&text, fitted)
+		writeErrors(&text, fitted.Graph, a.errors[fitted])
 	}
 	_, err := fmt.Fprintf(os.Stdout, "%sSaved to %s\n", &text, a.out)
 	return err

@@ -12,6 +12,7 @@ import (
 	"github.com/hmmrun/hmmrun/graph"
 	"github.com/hmmrun/hmmrun/internal/files"
 	"github.com/hmmrun/hmmrun/internal/job"
+	"github.com/hmmrun/hmmrun/internal/table"
 )
 
 // checkOutput refuses a path that is an input or cannot be written, before any time is spent.
@@ -22,6 +23,9 @@ func (a *app) checkOutput(path string) error {
 	for _, input := range a.inputs {
 		if files.Same(input, path) {
 			return fmt.Errorf("%s is an input of this command, so it will not be replaced; choose another --out", path)
+		}
+		if table.Matches(input, path) {
+			return fmt.Errorf("%s would be read as data next time, since it matches %s; choose another --out", path, input)
 		}
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
@@ -76,6 +80,7 @@ type modelDocument struct {
 	LogProbability *float64                              `json:"log_probability,omitempty"`
 	States         map[string][]string                   `json:"states,omitempty"`
 	Parameters     map[string]map[string]json.RawMessage `json:"parameters,omitempty"`
+	Errors         *errorsDocument                       `json:"errors,omitempty"`
 }
 
 type fitDocument struct {

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/natefinch/atomic"
 )
@@ -29,6 +30,18 @@ func Replace(path string, write func(io.Writer) error) error {
 		return fmt.Errorf("cannot write %s: %w", path, cause)
 	}
 	return err
+}
+
+// unfinished holds the temporary files that are being written.
+var unfinished sync.Map
+
+// Abandon removes the temporary file of each Replace under way, for a process that is about to exit.
+func Abandon() {
+	for key := range unfinished.Range {
+		file := key.(*os.File)
+		file.Close()
+		os.Remove(file.Name())
+	}
 }
 
 // Same reports whether two paths lead to one existing file.
@@ -85,6 +98,8 @@ func swap(target string, older fs.FileInfo, write func(io.Writer) error) error {
 	if err != nil {
 		return failed(err)
 	}
+	unfinished.Store(file, nil)
+	defer unfinished.Delete(file)
 	defer os.Remove(file.Name())
 	defer file.Close()
 	if older != nil {

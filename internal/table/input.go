@@ -16,10 +16,12 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/hmmrun/hmmrun/internal/files"
 )
 
-// expand turns globs into files, each once. A file whose name looks like a glob is just that file.
-func expand(paths []string) ([]string, error) {
+// Expand turns globs into files, each once. A file whose name looks like a glob is just that file.
+func Expand(paths []string) ([]string, error) {
 	var files []string
 	seen := map[string]bool{}
 	for _, path := range paths {
@@ -45,12 +47,24 @@ func expand(paths []string) ([]string, error) {
 // and here over Excel's lock files too.
 func glob(pattern string) []string {
 	matches, _ := filepath.Glob(pattern) // a malformed pattern matches nothing
-	matches = slices.DeleteFunc(matches, func(path string) bool {
-		name := filepath.Base(path)
-		return (name[0] == '.' || strings.HasPrefix(name, "~$")) && name[0] != filepath.Base(pattern)[0]
-	})
+	matches = slices.DeleteFunc(matches, func(path string) bool { return isHidden(pattern, path) })
 	slices.SortStableFunc(matches, compareNaturally)
 	return matches
+}
+
+func isHidden(pattern, path string) bool {
+	name := filepath.Base(path)
+	return (name[0] == '.' || strings.HasPrefix(name, "~$")) && name[0] != filepath.Base(pattern)[0]
+}
+
+// Matches reports whether a file written at path would be read through a glob.
+func Matches(pattern, path string) bool {
+	named, _ := filepath.Match(filepath.Base(pattern), filepath.Base(path))
+	if _, err := os.Stat(pattern); err == nil || !named || isHidden(pattern, path) || !strings.ContainsAny(pattern, "*?[") {
+		return false
+	}
+	folders, _ := filepath.Glob(filepath.Dir(pattern))
+	return slices.ContainsFunc(folders, func(folder string) bool { return files.Same(folder, filepath.Dir(path)) })
 }
 
 // An input is one open file, as CSV, positioned after its header.
