@@ -13,15 +13,27 @@ type effort struct {
 	starts   int // fresh starts before the first move
 	patience int // trials in a row that may fail to improve on the best
 	passes   int // E-steps in all
+	length   int // E-steps in one trial
+	// notable is the least gain that counts as an improvement.
+	notable float64
 }
 
-// searchCost caps a search, in the units of passCost.
-const searchCost = 4e9
+// What a search may cost, in the units of passCost: any search, and one with many states.
+const (
+	usualCost    = 6e9
+	greatestCost = 60e9
+)
 
-func effortFor(g *graph.Graph, rows int) effort {
-	pieces := clusters(g)
-	e := effort{starts: batchSize * (1 + pieces/3), patience: 8 * pieces * (pieces - 1)}
-	e.passes = max(int(searchCost/passCost(g, rows)), 400)
+var patienceScale = 12.0
+
+func effortFor(g *graph.Graph, rows int, partial bool) effort {
+	k, cost := clusters(g), passCost(g, rows)
+	e := effort{starts: batchSize * (1 + k/3), patience: int(patienceScale) * k * (k - 1), notable: 0.05}
+	e.passes = max(int(max(usualCost, min(150*float64(k)*cost, greatestCost))/cost), 300)
+	e.length = min(max(e.passes/(8*k), 18), 300)
+	if partial { // what is small on a part is chance
+		e.patience, e.notable = min(e.patience, 12*k), 5
+	}
 	return e
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hmmrun/hmmrun/emissions"
 	"github.com/hmmrun/hmmrun/graph"
+	"github.com/hmmrun/hmmrun/internal/kalman"
 )
 
 // Expecter runs the E-step, wherever the data is. See Evaluator.Expect.
@@ -47,7 +48,7 @@ type EM struct {
 
 // point is evaluated parameters.
 type point struct {
-	params, next             []float64
+	params, next, statistics []float64
 	logLikelihood, objective float64
 	visits                   [][]float64
 }
@@ -68,7 +69,11 @@ func (em *EM) Climb(ctx context.Context, r *Run, iterations int) error {
 		if err := em.step(ctx, r); err != nil {
 			return err
 		}
-		if em.Accelerate && len(r.Trace)+2 <= iterations && r.Objective-before > noise(before) {
+		if em.Accelerate && em.Graph.Engine == graph.LinearGaussian && len(r.Trace) >= slopeAfter && len(r.Trace)+2 <= iterations {
+			if err := em.followSlope(ctx, r, iterations); err != nil {
+				return err
+			}
+		} else if em.Accelerate && len(r.Trace)+2 <= iterations && r.Objective-before > noise(before) {
 			if err := em.leap(ctx, r, origin); err != nil {
 				return err
 			}
@@ -82,7 +87,7 @@ func (em *EM) Climb(ctx context.Context, r *Run, iterations int) error {
 
 func (em *EM) evaluate(ctx context.Context, params []float64) (p point, err error) {
 	stats := make([]float64, em.Graph.Statistics)
-	p.params = params
+	p.params, p.statistics = params, stats
 	if err := ctx.Err(); err != nil {
 		return p, err
 	}
@@ -104,11 +109,11 @@ func (em *EM) evaluate(ctx context.Context, params []float64) (p point, err erro
 
 var errOverflow = errors.New("the data's values are too large for the arithmetic of a fit; look for a stand-in such as 1e308, and list it in missing")
 
-// isDeadEnd reports whether an error is the fault of the parameters tried, so that others may do.
-func isDeadEnd(err error) bool {
+// IsDeadEnd reports whether an error is the fault of the parameters tried, so that others may do.
+func IsDeadEnd(err error) bool {
 	_, impossible := errors.AsType[*ImpossibleError](err)
 	_, invalid := errors.AsType[*emissions.AttributeError](err)
-	return impossible || invalid || errors.Is(err, errOverflow) || errors.Is(err, errLongStay)
+	return impossible || invalid || errors.Is(err, errOverflow) || errors.Is(err, kalman.ErrOverflow) || errors.Is(err, errLongStay)
 }
 
 func (r *Run) moveTo(p point) {
@@ -126,7 +131,7 @@ func (em *EM) step(ctx context.Context, r *Run) error {
 	switch {
 	case err == nil && full.objective >= r.Objective-100*noise(r.Objective):
 		r.moveTo(full)
-	case err != nil && !isDeadEnd(err):
+	case err != nil && !IsDeadEnd(err):
 		return err
 	default:
 		shorter, failure := em.shorten(ctx, r)
@@ -170,7 +175,7 @@ func (em *EM) try(ctx context.Context, params []float64) (*point, error) {
 	switch {
 	case err == nil:
 		return &p, nil
-	case isDeadEnd(err):
+	case IsDeadEnd(err):
 		return nil, nil
 	}
 	return nil, err

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
-
-	"github.com/hmmrun/hmmrun/internal/kernel"
 )
 
 // Finish climbs on the whole data from a search's candidates, and returns the best. With Whole set,
@@ -16,9 +13,9 @@ func (f *Fitter) Finish(ctx context.Context, list Shortlist) (*Fit, error) {
 	var leader *Candidate
 	var failure error
 	for _, c := range list.Candidates {
-		c.Trace = slices.Clone(c.Trace)
+		c.Trace, list.Candidates = slices.Clone(c.Trace), list.Candidates[1:]
 		switch err := f.finish(ctx, &c, leader, list); {
-		case isDeadEnd(err) || err != nil && ctx.Err() != nil && leader != nil:
+		case IsDeadEnd(err) || err != nil && ctx.Err() != nil && leader != nil:
 			failure = cmp.Or(failure, err)
 		case err != nil:
 			return nil, err
@@ -47,23 +44,28 @@ func (f *Fitter) Finish(ctx context.Context, list Shortlist) (*Fit, error) {
 }
 
 // finish climbs from one candidate, for as long as it may overtake the leader, and judges the
-// result. When ctx ends, it still evaluates a candidate that has no rival.
+// result. When ctx ends, it still evaluates a candidate that has no rival. list holds those still to come.
 func (f *Fitter) finish(ctx context.Context, c, leader *Candidate, list Shortlist) error {
 	em := EM{Graph: f.Graph, Data: f.Whole, Tolerance: f.Tolerance, Accelerate: f.Accelerate}
 	if f.Whole == nil {
 		em.Data = &Evaluator{Data: f.Data, Threads: f.Threads}
 	}
+	limit, fixed := f.MaxIterations, f.Graph.FreeParameters() == 0
 	em.Step = func(r *Run) {
+		c.Limit = limit
+		rest := list
+		if rest.Candidates = append([]Candidate{*c}, list.Candidates...); leader != nil {
+			rest.Candidates = slices.Insert(rest.Candidates, 0, *leader)
+		}
 		if leader != nil && !(&Candidate{Run: *r, Verdict: c.Verdict}).beats(leader, 0) {
 			r = &leader.Run
 		}
-		f.report(Progress{Started: list.Restarts, Restarts: list.Restarts, Best: r})
+		f.report(Progress{Started: list.Restarts, Restarts: list.Restarts, Best: r, Rest: rest})
 	}
-	limit, fixed := f.MaxIterations, f.Graph.FreeParameters() == 0
 	if fixed {
 		limit = 0
 	} else if leader != nil && !leader.Unsound {
-		limit = min(limit, len(c.Trace)+6)
+		limit = min(limit, cmp.Or(c.Limit, len(c.Trace)+6))
 	}
 	err := em.Climb(ctx, &c.Run, limit)
 	for ; err == nil && !fixed && !c.Converged && limit < f.MaxIterations && c.hope() > leader.Objective; err = em.Climb(ctx, &c.Run, limit) {
@@ -78,19 +80,18 @@ func (f *Fitter) finish(ctx context.Context, c, leader *Candidate, list Shortlis
 	if c.Converged = c.Converged || fixed; err != nil || fixed {
 		return err
 	}
-	return f.review(context.WithoutCancel(ctx), c)
+	return f.review(c)
 }
 
 // review judges a candidate again after its last climb.
-func (f *Fitter) review(ctx context.Context, c *Candidate) (err error) {
+func (f *Fitter) review(c *Candidate) (err error) {
 	if !f.judgesByRows() {
 		c.Verdict, err = judgeWithoutRows(f.Graph, c)
 		return err
 	}
-	marginals := sync.OnceValues(func() ([]kernel.Matrix, error) { return marginalsAt(ctx, f.Graph, f.Data, c.Params) })
-	c.Verdict, err = judge(f.Graph, f.Data, &c.Run, marginals)
+	c.Verdict, err = judge(f.Graph, f.Data, &c.Run)
 	return err
 }
 
 // judgesByRows reports whether all the rows are at hand, and few enough to hold their marginals.
-func (f *Fitter) judgesByRows() bool { return f.Whole == nil && isSmall(f.Graph, f.Data) }
+func (f *Fitter) judgesByRows() bool { return f.Whole == nil && IsSmall(f.Graph, f.Data) }

@@ -35,6 +35,8 @@ type Progress struct {
 	Started, Restarts int
 	// Best is the best run on the whole data so far, or nil. It is valid only during the call.
 	Best *Run
+	// Rest, if it has candidates, lets another call of Finish carry on from here. It is valid only during the call.
+	Rest Shortlist
 }
 
 // Fitter fits one graph.
@@ -54,6 +56,8 @@ type Candidate struct {
 	Verdict
 	// Starts counts the starting points that led here.
 	Starts int
+	// Limit, if positive, is the iterations that Finish has allowed it so far.
+	Limit int
 }
 
 // Shortlist is the outcome of a search.

@@ -124,7 +124,7 @@ func climbFrom(t testing.TB, f *Fitter, params []float64, tolerance float64) *Ca
 	if err := em.Climb(t.Context(), &c.Run, 1000); err != nil {
 		t.Fatal(err)
 	}
-	if err := f.review(t.Context(), c); err != nil {
+	if err := f.review(c); err != nil {
 		t.Fatal(err)
 	}
 	return c

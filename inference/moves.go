@@ -1,9 +1,12 @@
 package inference
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/hmmrun/hmmrun/graph"
 	"github.com/hmmrun/hmmrun/internal/kernel"
@@ -15,136 +18,126 @@ import (
 // moved is a trial that makes one move at random. Written parameters start at their values again.
 func (s *search) moved(from *optimum) trial {
 	return trial{start: func(rng *rand.Rand) ([]float64, error) {
-		shares, err := from.shares()
+		dealers, err := s.dealers(from, rng)
 		if err != nil {
 			return nil, err
 		}
-		latent := rng.IntN(len(shares))
-		if l := s.graph.Latents[latent]; len(l.States) > 1 {
-			d := dealer{s.seeder, l, shares[latent], rng}
-			d.move()
-			d.keepOrder()
+		dealers[rng.IntN(len(dealers))].move()
+		shares := dealtShares(dealers)
+		base, held := slices.Clone(s.graph.Values), slices.Clone(s.graph.Known)
+		for latent, d := range dealers {
+			d.keepComponents(latent, from.Params, base, held)
 		}
-		return s.fit(s.graph.Values, s.graph.Known, shares, rng)
+		return s.fit(base, held, shares, rng)
 	}}
 }
 
 // revived is a trial that gives the idle states other rows.
 func (s *search) revived(from *optimum, idle []idleState) trial {
 	return trial{start: func(rng *rand.Rand) ([]float64, error) {
-		shares, err := from.shares()
+		dealers, err := s.dealers(from, rng)
 		if err != nil {
 			return nil, err
 		}
 		for _, i := range idle {
-			if d := (dealer{s.seeder, s.graph.Latents[i.latent], shares[i.latent], rng}); d.shares.Rows > 1 {
+			if d := dealers[i.latent]; d.shares.Rows > 1 {
 				if i.twin < 0 {
-					i.twin = d.neighbour(i.state)
+					i.twin = d.neighbour(i.state, rng)
 				}
 				d.merge(i.state, i.twin)
-				d.split(d.widest(i.state), i.state)
-				d.keepOrder()
+				d.split(d.overworked(i.state, rng), i.state)
 			}
 		}
-		return s.fit(from.Params, s.graph.Held, shares, rng)
+		return s.fit(from.Params, s.graph.Held, dealtShares(dealers), rng)
 	}}
 }
 
-// shares returns a copy of the marginals.
-func (o *optimum) shares() (shares []kernel.Matrix, err error) {
-	marginals, err := o.marginals()
-	for _, m := range marginals {
-		shares = append(shares, kernel.NewMatrix(m.Rows, m.Cols))
-		shares[len(shares)-1].CopyFrom(m)
-	}
-	return shares, err
-}
-
-// dealer changes one latent's shares [state][row].
+// dealer changes one latent's shares of the rows.
 type dealer struct {
 	*seeder
-	latent *graph.Latent
-	shares kernel.Matrix
-	rng    *rand.Rand
+	survey
+	latent  *graph.Latent
+	rng     *rand.Rand
+	touched []bool // for each state
 }
 
-var moveOdds = []float64{4, 3, 2, 0.5}
+func (s *search) dealers(from *optimum, rng *rand.Rand) (dealers []dealer, err error) {
+	surveys, err := from.surveys()
+	for latent, v := range surveys {
+		v.shares = cloneMatrix(v.shares)
+		dealers = append(dealers, dealer{s.seeder, v, s.graph.Latents[latent], rng, make([]bool, v.shares.Rows)})
+	}
+	return dealers, err
+}
+
+func cloneMatrix(m kernel.Matrix) kernel.Matrix {
+	clone := kernel.NewMatrix(m.Rows, m.Cols)
+	clone.CopyFrom(m)
+	return clone
+}
+
+func dealtShares(dealers []dealer) (shares []kernel.Matrix) {
+	for _, d := range dealers {
+		d.keepOrder()
+		shares = append(shares, d.shares)
+	}
+	return shares
+}
+
+var moveOdds = []float64{4, 3, 1.5, 0.5}
 
 func (d dealer) move() {
-	state := d.expendable()
-	other := d.neighbour(state)
-	switch drawIndex(moveOdds, d.rng) {
+	odds := slices.Clone(moveOdds)
+	if slices.ContainsFunc(d.graph.Factors, func(f *graph.Factor) bool { return componentWeights(d.graph, f) != nil }) {
+		odds[3] = 6
+	}
+	way := drawIndex(odds, d.rng)
+	if way == 3 || d.shares.Rows == 1 || d.latent.Labelled && !d.data.HasGaps(labelsOf(d.graph, slices.Index(d.graph.Latents, d.latent))) {
+		d.refresh()
+		return
+	}
+	state := d.expendable(d.rng)
+	other := d.neighbour(state, d.rng)
+	switch d.merge(state, other); way {
 	case 0:
-		d.merge(state, other)
-		d.split(d.widest(state), state)
+		d.split(d.overworked(state, d.rng), state)
 	case 1:
-		d.merge(state, other)
 		d.plant(state)
-	case 2:
-		d.merge(state, other)
-		d.split(other, state)
 	default:
-		// Where the states are alike in all that is written, this only refits them to their rows,
-		// which draws any components afresh and reopens the moves that had dwindled to nothing.
-		a, b := d.shares.Row(state), d.shares.Row(d.rng.IntN(d.shares.Rows))
-		for row := range a {
-			a[row], b[row] = b[row], a[row]
-		}
+		d.split(other, state)
 	}
 }
 
-// overlaps returns the cosine between one state's shares and those of each other state.
-func (d dealer) overlaps(state int) []float64 {
-	cosines, own := make([]float64, d.shares.Rows), d.shares.Row(state)
-	norm := kernel.Dot(own, own)
-	for other := range cosines {
-		if row := d.shares.Row(other); other != state {
-			cosines[other] = 1e-9 + kernel.Dot(own, row)/math.Sqrt(norm*kernel.Dot(row, row)+kernel.Tiny)
-		}
+// refresh draws one state's components afresh. Like any move, it also reopens the transitions
+// that had dwindled to nothing. Where something written tells two states apart, it exchanges them.
+func (d dealer) refresh() {
+	state, other := d.overworked(-1, d.rng), d.rng.IntN(d.shares.Rows)
+	d.touched[state] = true
+	if d.latent.Labelled || !slices.Contains(d.graph.Known, true) {
+		return
 	}
-	return cosines
+	d.touched[other] = true
+	a, b := d.shares.Row(state), d.shares.Row(other)
+	for row := range a {
+		a[row], b[row] = b[row], a[row]
+	}
 }
 
-// expendable draws a state, favouring those that are small or overlap another.
-func (d dealer) expendable() int {
-	odds, way := make([]float64, d.shares.Rows), d.rng.IntN(3)
-	for state := range odds {
-		own := d.shares.Row(state)
-		switch size := kernel.Sum(own) + 1e-9; way {
-		case 0:
-			odds[state] = 1
-		case 1:
-			odds[state] = 1 / size
-		default:
-			odds[state] = math.Pow(1-kernel.Dot(own, own)/size, 3)
+// keepComponents holds, at their fitted values, the mixtures within the states that the move left
+// alone. Their rows would not bring them back.
+func (d dealer) keepComponents(latent int, fitted, base []float64, held []bool) {
+	for _, f := range d.graph.Factors {
+		if !belongsTo(f, latent) || componentWeights(d.graph, f) == nil {
+			continue
+		}
+		for _, p := range parametersOf(d.graph, f) {
+			for i := p.From; i < p.To && len(p.Axes) > 0; i++ {
+				if !held[i] && !d.touched[(i-p.From)*f.States/p.Len()] {
+					base[i], held[i] = fitted[i], true
+				}
+			}
 		}
 	}
-	return drawIndex(odds, d.rng)
-}
-
-// neighbour draws another state, favouring those that share rows with this one.
-func (d dealer) neighbour(state int) int {
-	odds := d.overlaps(state)
-	kernel.Mul(odds, odds, odds)
-	return drawIndex(odds, d.rng)
-}
-
-// widest draws a state other than the given one, favouring those whose rows are many and scattered.
-func (d dealer) widest(except int) int {
-	odds, even := make([]float64, d.shares.Rows), d.rng.IntN(2) == 0
-	closeness := make([]float64, d.shares.Cols)
-	for state := range odds {
-		own := d.shares.Row(state)
-		switch size := kernel.Sum(own); {
-		case state == except:
-		case even || d.features.Rows == 0 || size < 1:
-			odds[state] = math.Sqrt(size) + 1e-9
-		default:
-			closenessTo(closeness, d.features, meanOf(d.features, own))
-			odds[state] = size*math.Pow(kernel.Dot(closeness, own)/size, 2) + 1e-9
-		}
-	}
-	return drawIndex(odds, d.rng)
 }
 
 func meanOf(x kernel.Matrix, weights []float64) []float64 {
@@ -158,11 +151,16 @@ func meanOf(x kernel.Matrix, weights []float64) []float64 {
 func (d dealer) merge(from, into int) {
 	kernel.AddScaled(d.shares.Row(into), 1, d.shares.Row(from))
 	clear(d.shares.Row(from))
+	d.touched[from], d.touched[into] = true, true
 }
 
 // split gives an empty state those of another's rows that lie on one side of a cut.
 func (d dealer) split(from, into int) {
+	if from == into {
+		return
+	}
 	own := d.shares.Row(from)
+	d.touched[from] = true
 	keys, part := d.cut(own), 0.5
 	if d.rng.IntN(2) == 0 {
 		part = 0.1 + 0.8*d.rng.Float64()
@@ -231,45 +229,63 @@ func (d dealer) quantile(keys, weights []float64, part float64) float64 {
 	return sample[int(part*float64(len(sample)))]
 }
 
-// plant gives an empty state a small group of rows around one row, which is how a rare state is found.
+// plant gives an empty state a small group of rows around one row, which is how a rare state is
+// found. Of several such groups it takes the one that is densest, for what the model expects there.
 func (d dealer) plant(state int) {
 	n, k := d.shares.Cols, d.shares.Rows
-	x, closeness := d.view(d.rng.IntN(4), d.rng), make([]float64, n)
 	size := 4 * math.Pow(max(float64(n)/float64(4*k), 1), d.rng.Float64())
-	if way := d.rng.IntN(4); d.latent.Ordered || d.latent.Chain && way == 0 {
-		center := d.rng.IntN(n)
-		for row := range closeness {
-			closeness[row] = -math.Abs(float64(row - center))
-		}
-	} else {
-		closenessTo(closeness, x, coordinatesOf(x, d.stray(x, way%2 == 1)))
+	x, tries := d.view(d.rng.IntN(4), d.rng), []int{1, 4, plantTries, plantTries}[d.rng.IntN(4)]
+	if d.latent.Ordered || d.latent.Chain && d.rng.IntN(4) == 0 {
+		x = kernel.NewMatrix(1, n)
+		floats.Span(x.Row(0), 0, float64(n))
 	}
-	sorted := everyNth(closeness, 1024)
-	slices.Sort(sorted)
-	threshold := sorted[max(len(sorted)-1-int(size*float64(len(sorted))/float64(n)), 0)]
-	for row, value := range closeness {
-		if value >= threshold {
-			for other := range k {
-				d.shares.Set(other, row, 0.2*d.shares.At(other, row))
-			}
-			d.shares.Set(state, row, 0.8)
+	odds := slices.Repeat([]float64{1}, n)
+	if d.rng.IntN(2) == 0 { // favour the rows that the model explains worst
+		top := slices.Max(d.logs)
+		for row, log := range d.logs {
+			odds[row] = math.Exp(min(top-log, 20) / 2)
 		}
+	}
+	var group []int
+	closeness, densest := make([]float64, n), math.Inf(-1)
+	for range tries {
+		closenessTo(closeness, x, coordinatesOf(x, drawIndex(odds, d.rng)))
+		rows, radius := nearestRows(closeness, int(size))
+		density := math.Log(float64(len(rows))) - float64(x.Rows)*math.Log(radius+0.01)
+		for _, row := range rows {
+			density -= d.logs[row] / float64(len(rows))
+		}
+		if density > densest {
+			group, densest = rows, density
+		}
+	}
+	for _, row := range group {
+		for other := range k {
+			d.shares.Set(other, row, 0.2*d.shares.At(other, row))
+		}
+		d.shares.Set(state, row, 0.8)
 	}
 }
 
-// stray draws a row: any, or one that is far from the middle of its state.
-func (d dealer) stray(x kernel.Matrix, far bool) int {
-	if !far {
-		return d.rng.IntN(x.Cols)
+var plantTries = 24
+
+// nearestRows returns the n rows of greatest closeness, and the distance of the farthest of them.
+func nearestRows(closeness []float64, n int) (rows []int, radius float64) {
+	least := math.Inf(-1)
+	prune := func() {
+		slices.SortFunc(rows, func(a, b int) int { return cmp.Compare(closeness[b], closeness[a]) })
+		rows = rows[:min(n, len(rows))]
+		least = closeness[rows[len(rows)-1]]
 	}
-	odds, closeness := make([]float64, x.Cols), make([]float64, x.Cols)
-	for state := range d.shares.Rows {
-		closenessTo(closeness, x, meanOf(x, d.shares.Row(state)))
-		kernel.Mul(closeness, closeness, closeness)
-		kernel.Mul(closeness, closeness, d.shares.Row(state))
-		kernel.AddScaled(odds, 1, closeness)
+	for row, value := range closeness {
+		if value > least {
+			if rows = append(rows, row); len(rows) == 2*n {
+				prune()
+			}
+		}
 	}
-	return drawIndex(odds, d.rng)
+	prune()
+	return rows, math.Sqrt(-least)
 }
 
 // keepOrder renumbers the states of a left-to-right chain by when they occur.
@@ -277,13 +293,13 @@ func (d dealer) keepOrder() {
 	if !d.latent.Ordered {
 		return
 	}
-	before, progress := kernel.NewMatrix(d.shares.Rows, d.shares.Cols), d.progress()
-	before.CopyFrom(d.shares)
+	before, progress := cloneMatrix(d.shares), d.progress()
 	times := make([]float64, before.Rows)
 	for state := range times {
 		times[state] = kernel.Dot(before.Row(state), progress) / (kernel.Sum(before.Row(state)) + kernel.Tiny)
 	}
 	for state, old := range ranking(times) {
 		copy(d.shares.Row(state), before.Row(old))
+		d.touched[state] = d.touched[state] || old != state
 	}
 }

@@ -14,9 +14,15 @@ import (
 // all over the data, and adds those that hold a column's extremes or a symbol that would be absent,
 // because a rare state is likeliest to be there.
 func Part(g *graph.Graph, data *graph.Data, seed uint64) *graph.Data {
-	if isSmall(g, data) {
+	if IsSmall(g, data) {
 		return data
 	}
+	return data.Select(PartSpans(g, data, seed, func(chosen []graph.Span) []int { return RareRows(g, data, chosen) }))
+}
+
+// PartSpans chooses Part's rows in large data, as the arguments of Select. It reads only the data's
+// Starts, and asks rare for its RareRows, so the rows may lie elsewhere.
+func PartSpans(g *graph.Graph, data *graph.Data, seed uint64, rare func(chosen []graph.Span) []int) (spans []graph.Span, step int) {
 	wanted, stretches := partRows(g), newStretches(g, data)
 	rng, chosen := rand.New(rand.NewPCG(seed, 0)), map[int]graph.Span{}
 	rows := 0
@@ -30,51 +36,57 @@ func Part(g *graph.Graph, data *graph.Data, seed uint64) *graph.Data {
 	for at := rng.Float64(); rows < wanted; at = math.Mod(at+math.Phi, 1) {
 		choose(int(at * float64(data.Rows())))
 	}
-	step := rows / wanted // sequences that cannot be cut are thinned
+	step = rows / wanted // sequences that cannot be cut are thinned
 	if step == 1 {
-		for _, row := range rareRows(g, data, chosen) {
+		for _, row := range rare(slices.Collect(maps.Values(chosen))) {
 			if rows < wanted+wanted/2 {
 				choose(row)
 			}
 		}
 	}
-	var spans []graph.Span
 	for _, from := range slices.Sorted(maps.Keys(chosen)) {
 		spans = append(spans, chosen[from])
 	}
-	return data.Select(spans, step)
+	return spans, step
 }
 
 func partRows(g *graph.Graph) int { return min(max(16_000, 500*clusters(g), 4*len(g.Values)), 200_000) }
 
-func isSmall(g *graph.Graph, data *graph.Data) bool { return data.Rows() <= 2*partRows(g) }
+// IsSmall reports whether a search takes all the rows.
+func IsSmall(g *graph.Graph, data *graph.Data) bool { return data.Rows() <= 2*partRows(g) }
 
 // stretches cuts the data into runs of rows that can each pass for a sequence.
 type stretches struct {
 	data   *graph.Data
 	length int
+	heads  bool // only the start of a sequence will do
 }
 
 func newStretches(g *graph.Graph, data *graph.Data) stretches {
 	switch {
 	case g.Engine == graph.IndependentRows:
-		return stretches{data, 16}
+		return stretches{data: data, length: 16}
 	case !g.Ergodic():
-		return stretches{data, data.Rows()}
-	case g.Engine == graph.LinearGaussian || slices.ContainsFunc(g.Latents, func(l *graph.Latent) bool { return l.Duration != nil }):
-		return stretches{data, 2000}
+		return stretches{data: data, length: data.Rows()}
+	case g.Engine == graph.LinearGaussian: // its state may wander far from where sequences begin
+		return stretches{data: data, length: partRows(g), heads: true}
+	case slices.ContainsFunc(g.Latents, func(l *graph.Latent) bool { return l.Duration != nil }):
+		return stretches{data: data, length: 2000}
 	}
-	return stretches{data, 250}
+	return stretches{data: data, length: 250}
 }
 
 func (s stretches) around(row int) graph.Span {
 	sequence := s.data.Sequence(s.data.SequenceOf(row))
 	from := row - (row-sequence.From)%s.length
+	if s.heads {
+		from = sequence.From
+	}
 	return graph.Span{From: from, To: min(from+s.length, sequence.To)}
 }
 
-// rareRows returns the rows of each observed column's extremes, and one of each symbol that the chosen rows lack.
-func rareRows(g *graph.Graph, data *graph.Data, chosen map[int]graph.Span) (rare []int) {
+// RareRows returns the rows of each observed column's extremes, and one of each symbol that the chosen rows lack.
+func RareRows(g *graph.Graph, data *graph.Data, chosen []graph.Span) (rare []int) {
 	for _, f := range g.Factors {
 		for _, c := range f.Columns[:f.Observed] {
 			values, seen := data.Columns[c], make([]bool, g.Columns[c].Levels())

@@ -63,7 +63,7 @@ func (s *seeder) partitions(attempt int, rng *rand.Rand) (all [][]int) {
 		case attempt%4 == 3 && len(g.Latents) == 1 && !l.Mealy:
 			all = append(all, s.byStretches(k, rng))
 		default:
-			all = append(all, nearestCenters(s.view(attempt, rng), k, []int{8, 2, 0}[attempt%3], rng))
+			all = append(all, nearestCenters(s.view(attempt, rng), k, []int{8, 8, 0, 2, 8}[attempt%5], rng))
 		}
 	}
 	return all
@@ -74,7 +74,7 @@ func (s *seeder) partitions(attempt int, rng *rand.Rand) (all [][]int) {
 func (s *seeder) view(attempt int, rng *rand.Rand) kernel.Matrix {
 	numbers, codes := s.features.Rows, 0
 	if len(s.symbols) > 0 && (numbers == 0 || attempt%2 == 1) {
-		codes = min(2+clusters(s.graph), 16)
+		codes = min(4+2*clusters(s.graph), 48)
 	}
 	smooth := s.graph.Engine == graph.DiscreteChain && (attempt%4 == 1 || numbers == 0 && attempt%4 == 0)
 	if codes == 0 && !smooth {
@@ -137,7 +137,11 @@ func nearestCenters(x kernel.Matrix, k, rounds int, rng *rand.Rand) []int {
 	centers, closeness := kernel.NewMatrix(k, x.Rows), kernel.NewMatrix(k, x.Cols)
 	states, nearest := make([]int, x.Cols), slices.Repeat([]float64{kernel.Lowest / float64(x.Cols)}, x.Cols)
 	for state := range k {
-		closenessTo(closeness.Row(state), x, coordinatesOf(x, drawIndex(nearest, rng)))
+		tries := 1
+		if rounds > 2 && state > 0 {
+			tries = 8
+		}
+		pickCenter(closeness.Row(state), x, nearest, tries, rng)
 		for row, value := range closeness.Row(state) {
 			if value > nearest[row] {
 				states[row], nearest[row] = state, value
@@ -162,6 +166,23 @@ func nearestCenters(x kernel.Matrix, k, rounds int, rng *rand.Rand) []int {
 		kernel.ArgMax(states, nearest, closeness)
 	}
 	return states
+}
+
+// pickCenter sets dst to each row's closeness to a new centre: the best of some rows that are
+// drawn by their distance from the centres so far.
+func pickCenter(dst []float64, x kernel.Matrix, nearest []float64, tries int, rng *rand.Rand) {
+	closeness, top := make([]float64, x.Cols), math.Inf(-1)
+	for range tries {
+		closenessTo(closeness, x, coordinatesOf(x, drawIndex(nearest, rng)))
+		gain := 0.0
+		for row, value := range closeness {
+			gain += max(value-nearest[row], 0)
+		}
+		if gain > top {
+			top = gain
+			copy(dst, closeness)
+		}
+	}
 }
 
 // byStretches gives each state one short stretch of rows at random.

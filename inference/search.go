@@ -20,6 +20,7 @@ type search struct {
 	*seeder
 	partial bool // the rows are not all the data
 
+	effort   effort
 	optima   optima
 	trials   int
 	restarts int
@@ -106,15 +107,16 @@ func (s *search) random(trial int) *rand.Rand { return rand.New(rand.NewPCG(s.Se
 
 // explore runs fresh starts, and then moves from the best optima, until they stop paying.
 func (s *search) explore(ctx context.Context) error {
-	e := effortFor(s.graph, s.data.Rows())
+	s.effort = effortFor(s.graph, s.data.Rows(), s.partial)
+	e := &s.effort
 	single := s.Restarts == 1 || s.graph.Unwritten() == nil
 	switch {
 	case single:
-		e.starts = 1
+		e.starts, e.length = 1, max(e.length, 100)
 	case s.Restarts > 0:
 		e.starts = s.Restarts
 	}
-	for s.restarts < e.starts && (s.Restarts > 0 || s.passes < e.passes/3) {
+	for s.restarts < e.starts && (s.Restarts > 0 || s.passes < e.passes/5) {
 		if err := s.run(ctx, s.fresh(min(batchSize, e.starts-s.restarts))); err != nil {
 			return err
 		}
@@ -123,14 +125,15 @@ func (s *search) explore(ctx context.Context) error {
 		return nil
 	}
 	if !single {
-		if err := s.improve(ctx, e); err != nil {
+		if err := s.improve(ctx); err != nil {
 			return err
 		}
 	}
 	return s.revive(ctx)
 }
 
-func (s *search) improve(ctx context.Context, e effort) error {
+func (s *search) improve(ctx context.Context) error {
+	e := s.effort
 	e.passes += s.passes * min(s.Restarts, 1) // starts that were asked for are extra
 	for improved := s.trials; len(s.optima) > 0 && s.trials-improved < e.patience && s.passes < e.passes; {
 		leader, trials := s.optima[0], []trial(nil)
@@ -143,7 +146,7 @@ func (s *search) improve(ctx context.Context, e effort) error {
 		if err := s.run(ctx, trials); err != nil {
 			return err
 		}
-		if s.optima[0].beats(&leader.Candidate, 0.1) {
+		if s.optima[0].beats(&leader.Candidate, e.notable) {
 			improved = s.trials
 		}
 	}
@@ -175,7 +178,7 @@ func (s *search) run(ctx context.Context, trials []trial) error {
 	failures := make([]error, len(trials))
 	err := parallel(ctx, s.Threads, len(trials), func(i int) error {
 		results[i], failures[i] = s.attempt(ctx, trials[i], s.trials+i, bar, max(s.Threads/len(trials), 1))
-		if isDeadEnd(failures[i]) {
+		if IsDeadEnd(failures[i]) {
 			return nil
 		}
 		return failures[i]

@@ -31,10 +31,10 @@ func generateProblem(t testing.TB, number int) generatedProblem {
 	shares := make([]float64, k)
 	for state := range shares {
 		if shares[state] = 0.7 + 0.6*rng.Float64(); state%3 == 2 {
-			shares[state] /= 4
+			shares[state] /= 5
 		}
 	}
-	// Each mean lies 2 to 4 standard deviations from its nearest neighbour.
+	// Each mean lies 1.5 to 3.5 standard deviations from its nearest neighbour.
 	means := [][]float64{make([]float64, dim)}
 	for len(means) < k {
 		mean, nearest := slices.Clone(means[rng.IntN(len(means))]), math.Inf(1)
@@ -44,7 +44,7 @@ func generateProblem(t testing.TB, number int) generatedProblem {
 		for _, other := range means {
 			nearest = min(nearest, floats.Distance(mean, other, 2))
 		}
-		if nearest > 2 && nearest < 4 {
+		if nearest > 1.5 && nearest < 3.5 {
 			means = append(means, mean)
 		}
 	}
@@ -52,7 +52,7 @@ func generateProblem(t testing.TB, number int) generatedProblem {
 	for i := range variances {
 		variances[i] = math.Pow(0.7+0.6*rng.Float64(), 2)
 	}
-	states, columns := stickyStates(rng, 1200+100*k, redraw, shares...), make([][]float64, dim)
+	states, columns := stickyStates(rng, (100+rng.IntN(200))*k, redraw, shares...), make([][]float64, dim)
 	for _, state := range states {
 		for d := range columns {
 			columns[d] = append(columns[d], means[state][d]+math.Sqrt(variances[state*dim+d])*rng.NormFloat64())
@@ -81,8 +81,8 @@ func (p generatedProblem) bestOfStarts(t testing.TB, n int) (top float64, reache
 		if err != nil {
 			t.Fatal(err)
 		}
-		c := climbFrom(t, p.Fitter, params, 1e-2)
-		if c.LogLikelihood > slices.Max(ends)-0.5 {
+		c := climbFrom(t, p.Fitter, params, 1e-3)
+		if c.LogLikelihood > slices.Max(ends)-1 {
 			c = climbFrom(t, p.Fitter, c.Params, 1e-4)
 		}
 		if !c.Unsound {

@@ -144,7 +144,7 @@ func (p *profile) examine(s suspect) (spiked, genuine bool, err error) {
 	switch {
 	case !s.collapsed && (ratio < narrower || rows >= handful(p.factor) || rows < 0.5):
 		return false, false, nil
-	case rows < fewestRows(p.factor):
+	case rows < fewestRows(p.factor) || len(p.factor.Parents) == 1 && s.rows < 0.5:
 		return true, false, nil
 	case ratio < 4: // most of the data is as narrow
 		return true, true, nil

@@ -6,14 +6,12 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
-
-	"github.com/hmmrun/hmmrun/internal/kernel"
 )
 
 const (
 	roughTolerance = 2e-3 // enough to tell optima apart
+	fineTolerance  = 1e-5
 	sameOptimum    = 0.02 // objectives this close are taken for one optimum
-	trialPasses    = 300
 )
 
 // trial is a way to start one run.
@@ -42,20 +40,21 @@ func (s *search) attempt(ctx context.Context, t trial, number int, bar float64, 
 	}
 	evaluator := &Evaluator{Data: s.data, Threads: threads}
 	em := EM{Graph: s.graph, Data: evaluator, Tolerance: max(s.Tolerance, roughTolerance), Accelerate: s.Accelerate}
-	for limit, most := 6, min(s.MaxIterations, trialPasses); ; limit += 6 + limit/4 {
+	for limit, most := 6, min(s.MaxIterations, s.effort.length); ; limit += 6 + limit/4 {
 		if err = em.Climb(ctx, &o.Run, min(limit, most)); err != nil || o.Converged || limit >= most || o.hope() < bar {
 			break
 		}
 	}
+	if em.Tolerance = min(em.Tolerance, max(s.Tolerance, fineTolerance)); err == nil && !s.partial && o.Objective > bar+sameOptimum {
+		err = em.Climb(ctx, &o.Run, min(s.MaxIterations, 2*s.effort.length)) // a new leader may yet slide into a collapse
+	}
 	if o.Next == nil || err != nil && ctx.Err() == nil {
 		return nil, err
 	}
-	o.marginals = sync.OnceValues(func() ([]kernel.Matrix, error) {
-		return marginalsAt(context.WithoutCancel(ctx), s.graph, s.data, o.Params)
-	})
+	o.surveys = sync.OnceValues(func() ([]survey, error) { return s.surveyAt(o.Params) })
 	if o.Objective > bar-contention {
 		var failure error
-		if o.Verdict, failure = judge(s.graph, s.data, &o.Run, o.marginals); failure != nil {
+		if o.Verdict, failure = judge(s.graph, s.data, &o.Run); failure != nil {
 			return nil, failure
 		}
 	}
@@ -73,14 +72,14 @@ func (r *Run) hope() float64 {
 // optimum is where a trial ended.
 type optimum struct {
 	Candidate
-	trial     int
-	marginals func() ([]kernel.Matrix, error)
+	trial   int
+	surveys func() ([]survey, error)
 }
 
-// beats reports whether c is sound where other is not, or else higher by more than a margin.
+// beats reports whether c has fewer collapsed states than other, or else is higher by more than a margin.
 func (c *Candidate) beats(other *Candidate, margin float64) bool {
-	if c.Unsound != other.Unsound {
-		return other.Unsound
+	if c.faults() != other.faults() {
+		return c.faults() < other.faults()
 	}
 	return c.Objective > other.Objective+margin
 }

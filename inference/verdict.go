@@ -1,6 +1,7 @@
 package inference
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -9,7 +10,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/hmmrun/hmmrun/graph"
-	"github.com/hmmrun/hmmrun/internal/kernel"
 )
 
 // Verdict says whether an optimum can be trusted.
@@ -29,11 +29,21 @@ func (v *Verdict) add(s Spike) {
 	v.Spikes, v.Unsound = append(v.Spikes, s), v.Unsound || !s.Genuine
 }
 
+// faults counts the spikes that are not genuine.
+func (v *Verdict) faults() (count int) {
+	for _, s := range v.Spikes {
+		if !s.Genuine {
+			count++
+		}
+	}
+	return count
+}
+
 // suspect is a state that is at its floor, or has few enough rows to be narrow by chance.
 type suspect struct {
 	factor, state int
 	collapsed     bool
-	rows          float64 // in the state, roughly
+	rows          float64 // in the state, or in its least component
 }
 
 // fewestRows returns how many rows one of a factor's states, or components, needs for its spread to mean anything.
@@ -59,15 +69,15 @@ func suspects(g *graph.Graph, r *Run) (list []suspect, err error) {
 		}
 		components := componentWeights(g, f)
 		for state := range f.States {
-			s, least := suspect{i, state, state < len(collapsed) && collapsed[state], floats.Sum(r.Visits[0])}, 1.0
+			s := suspect{i, state, state < len(collapsed) && collapsed[state], floats.Sum(r.Visits[0])}
 			for j, own := range parentStates(g, f, state) {
 				visits := r.Visits[f.Parents[j].Latent]
 				s.rows *= visits[own] / floats.Sum(visits)
 			}
 			if components != nil {
-				least = floats.Min(graph.In(r.Params, components.Span)[state*components.Width():][:components.Width()])
+				s.rows *= floats.Min(graph.In(r.Params, components.Span)[state*components.Width():][:components.Width()])
 			}
-			if s.collapsed || s.rows*least < handful(f) || len(f.Parents) > 1 {
+			if s.collapsed || s.rows < handful(f) || len(f.Parents) > 1 {
 				list = append(list, s)
 			}
 		}
@@ -75,13 +85,13 @@ func suspects(g *graph.Graph, r *Run) (list []suspect, err error) {
 	return list, nil
 }
 
-// judge looks for spikes in a run on the given data. It asks for the marginals only if it has a suspect.
-func judge(g *graph.Graph, data *graph.Data, r *Run, marginals func() ([]kernel.Matrix, error)) (v Verdict, err error) {
+// judge looks for spikes in a run on the given data.
+func judge(g *graph.Graph, data *graph.Data, r *Run) (v Verdict, err error) {
 	list, err := suspects(g, r)
 	if err != nil || len(list) == 0 {
 		return v, err
 	}
-	shares, err := marginals()
+	shares, err := marginalsAt(context.Background(), g, data, r.Params)
 	if err != nil {
 		return v, err
 	}
@@ -128,8 +138,7 @@ func idleStates(g *graph.Graph, c *Candidate) (idle []idleState) {
 	for latent, l := range g.Latents {
 		for state := 0; state < len(l.States) && g.Engine != graph.LinearGaussian; state++ {
 			spiked := slices.ContainsFunc(c.Spikes, func(s Spike) bool {
-				f := g.Factors[s.Factor]
-				return !s.Genuine && s.State == state && len(f.Parents) == 1 && f.Parents[0].Latent == latent
+				return !s.Genuine && s.State == state && belongsTo(g.Factors[s.Factor], latent)
 			})
 			if twin := twinOf(g, point, latent, state); twin >= 0 || spiked || isEmpty(c.Visits[latent], state) {
 				idle = append(idle, idleState{latent, state, twin})
@@ -147,7 +156,7 @@ func isEmpty(visits []float64, state int) bool {
 func twinOf(g *graph.Graph, point []float64, latent, state int) int {
 	var own []*graph.Parameter
 	for _, f := range g.Factors {
-		if f.Role == graph.Observation && slices.Equal(f.Parents, []graph.Parent{{Latent: latent}}) {
+		if belongsTo(f, latent) {
 			own = append(own, slices.DeleteFunc(parametersOf(g, f), func(p *graph.Parameter) bool { return len(p.Axes) == 0 })...)
 		}
 	}
