@@ -14,7 +14,7 @@ func (s *sweep) backward(t *tally) error {
 		s.backtrack(t)
 		return nil
 	}
-	s.resize(&s.posterior, s.States, (s.tileSteps+1)*s.lanes)
+	s.posterior.Resize(s.States, (s.tileSteps+1)*s.lanes)
 	s.back = grow(s.back, len(s.Stages))
 	s.behindOut.Fill(0) // padding has no weight
 	for i := range slices.Backward(s.tiles) {
@@ -23,7 +23,7 @@ func (s *sweep) backward(t *tally) error {
 			s.back[stage].Resize(s.Stages[stage].To, tile.steps*s.lanes)
 		}
 		s.slot(&s.posterior, tile.steps).CopyFrom(s.behindOut)
-		for step := tile.steps - 1; step >= 0; step-- {
+		for step := s.scanBackward(tile, tile.steps-1); step >= 0; step = s.scanBackward(tile, step-1) {
 			s.stepBackward(tile, step, t)
 		}
 		s.behindOut.CopyFrom(s.slot(&s.posterior, 0))
@@ -39,7 +39,20 @@ func (s *sweep) backward(t *tally) error {
 			s.vouch(lane, dotLanes(s.aheadIn, s.behindOut, lane))
 		}
 	}
-	return nil
+	if t == nil || s.pass.Statistics == nil {
+		return nil
+	}
+	return s.flush(t.vector)
+}
+
+// scanBackward takes the quiet steps from one back, and returns the step before them.
+func (s *sweep) scanBackward(t *tile, step int) int {
+	n := s.quiet(t.from+step, -1, step+1)
+	if from, to := (step+1-n)*s.lanes, (step+1)*s.lanes; n > 0 {
+		kernel.Backward(s.posterior.ColRange(from, to+s.lanes), s.terms.stages[0].back, s.back[0].ColRange(from, to),
+			t.filtered.ColRange(from+s.lanes, to+s.lanes), t.likelihood.ColRange(from, to), t.sums[from:to], s.lanes)
+	}
+	return step - n
 }
 
 // vouch checks the posterior mass of the paths that never rest on kernel.Floor. Forward messages

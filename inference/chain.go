@@ -18,7 +18,7 @@ type chain struct {
 	least float64
 	// direct says, for each factor, that its states are the trellis's own.
 	direct []bool
-	remote allocator // of memory that a factor in another process can read, if there is one
+	remote bool // whether any factor is in another process
 
 	chances    arithmetic
 	logsOnce   sync.Once
@@ -95,9 +95,7 @@ func (c *chain) layOut() {
 			direct = direct && int(state) == class
 		}
 		c.direct = append(c.direct, direct)
-		if shares, ok := f.Emission.(allocator); ok {
-			c.remote = shares
-		}
+		c.remote = c.remote || f.Layout.Remote
 	}
 }
 

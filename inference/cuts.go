@@ -57,7 +57,7 @@ func (c *cuts) attempt(ctx context.Context, p *pass, total *tally) (settled bool
 	if len(easy) == 0 {
 		return true, nil
 	}
-	pieces, lanes := p.layOut(easy, c.margin), p.lanes()
+	pieces, lanes := p.layOut(easy, c.margin), p.lanes
 	if c.margin == 0 {
 		if c.margin, err = p.findMargin(pieces); err != nil {
 			return false, err

@@ -6,57 +6,65 @@ import (
 	"github.com/hmmrun/hmmrun/internal/kernel"
 )
 
-// allocator is an emission in another process, which reads its own memory without a copy.
+// allocator is an emission in another process, which reads this memory without a copy.
 type allocator interface {
 	Allocate(n int) (data []float64, release func())
 }
 
 // evidence passes rows to the factors, and turns their states into the trellis's and back.
+// A local factor works a tile at a time, in cache. A remote one is called once for all the loaded
+// rows, and its tiles pass through a buffer.
 type evidence struct {
 	*chain
 	rows         []emissions.Block // for each factor
+	buffers      []kernel.Matrix   // for each remote factor: log-likelihoods, replaced by weights
 	own, classes kernel.Matrix
 	releases     []func()
-	borrowed     []*kernel.Matrix
 }
 
-// resize shapes a matrix that factors will see.
-func (v *evidence) resize(m *kernel.Matrix, rows, cols int) {
-	if size := rows * (cols + 16); v.remote != nil && (size > cap(m.Data) || !v.isBorrowed(m)) {
-		data, release := v.remote.Allocate(size)
-		m.Data, v.releases, v.borrowed = data[:size:size], append(v.releases, release), append(v.borrowed, m)
-	}
-	m.Resize(rows, cols)
-}
-
-func (v *evidence) isBorrowed(m *kernel.Matrix) bool {
-	for _, borrowed := range v.borrowed {
-		if borrowed == m {
-			return true
-		}
-	}
-	return false
-}
-
-// release returns the borrowed memory, and lets go of the model.
-func (v *evidence) release() {
-	for i, release := range v.releases {
-		*v.borrowed[i] = kernel.Matrix{}
-		release()
-	}
-	v.chain, v.releases, v.borrowed = nil, v.releases[:0], v.borrowed[:0]
-}
-
-// load makes room for n rows, and has fill supply each column.
-func (v *evidence) load(data *graph.Data, n int, fill func(dst, column []float64)) {
-	v.rows = grow(v.rows, len(v.Graph.Factors))
+// load takes n rows, with fill supplying each column.
+func (v *evidence) load(data *graph.Data, n int, fill func(dst, column []float64)) error {
+	v.giveBack()
+	v.rows, v.buffers = grow(v.rows, len(v.Graph.Factors)), grow(v.buffers, len(v.Graph.Factors))
 	for i, f := range v.Graph.Factors {
-		v.resize(&v.rows[i].Matrix, len(f.Columns), n)
+		v.borrow(f, &v.rows[i].Matrix, len(f.Columns), n)
 		v.rows[i].Gaps = data.HasGaps(f)
 		for j, column := range f.Columns {
 			fill(v.rows[i].Row(j), data.Columns[column])
 		}
+		if !f.Layout.Remote {
+			continue
+		}
+		v.borrow(f, &v.buffers[i], f.States, n)
+		if err := v.densities[i].LogLikelihood(v.buffers[i], v.rows[i]); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// borrow shapes a matrix, in the factor's own memory if it offers any.
+func (v *evidence) borrow(f *graph.Factor, m *kernel.Matrix, rows, cols int) {
+	if lender, ok := f.Emission.(allocator); ok {
+		size := rows * (cols + 16)
+		data, release := lender.Allocate(size)
+		m.Data = data[:size:size]
+		v.releases = append(v.releases, func() { *m = kernel.Matrix{}; release() })
+	}
+	m.Resize(rows, cols)
+}
+
+func (v *evidence) giveBack() {
+	for _, release := range v.releases {
+		release()
+	}
+	v.releases = v.releases[:0]
+}
+
+// release lets go of the model.
+func (v *evidence) release() {
+	v.giveBack()
+	v.chain = nil
 }
 
 func (v *evidence) block(factor, from, n int) emissions.Block {
@@ -68,25 +76,12 @@ func (v *evidence) block(factor, from, n int) emissions.Block {
 func (v *evidence) score(dst kernel.Matrix, shifts []float64, from int) error {
 	logs := dst
 	if v.Classes < v.States {
-		v.resize(&v.classes, v.Classes, dst.Cols)
+		v.classes.Resize(v.Classes, dst.Cols)
 		logs = v.classes
 	}
-	if !v.direct[0] {
-		logs.Fill(0)
-	}
-	for i, density := range v.densities {
-		own := logs
-		if i > 0 || !v.direct[0] {
-			v.resize(&v.own, v.Graph.Factors[i].States, dst.Cols)
-			own = v.own
-		}
-		if err := density.LogLikelihood(own, v.block(i, from, dst.Cols)); err != nil {
+	for i := range v.densities {
+		if err := v.addFactor(logs, i, from); err != nil {
 			return err
-		}
-		for class, state := range v.Views[i] {
-			if state >= 0 && (i > 0 || !v.direct[0]) {
-				kernel.AddScaled(logs.Row(class), 1, own.Row(int(state)))
-			}
 		}
 	}
 	if shifts != nil {
@@ -98,25 +93,53 @@ func (v *evidence) score(dst kernel.Matrix, shifts []float64, from int) error {
 	return nil
 }
 
-// accumulate adds each factor's statistics for the loaded rows from on, weighted by posterior[state][j].
+// addFactor adds a factor's log-likelihood to logs[class][j]; the first factor sets it.
+func (v *evidence) addFactor(logs kernel.Matrix, i, from int) error {
+	f, n := v.Graph.Factors[i], logs.Cols
+	var own kernel.Matrix
+	switch {
+	case f.Layout.Remote:
+		own = v.buffers[i].ColRange(from, from+n)
+	case i == 0 && v.direct[i]:
+		return v.densities[i].LogLikelihood(logs, v.block(i, from, n))
+	default:
+		v.own.Resize(f.States, n)
+		own = v.own
+		if err := v.densities[i].LogLikelihood(own, v.block(i, from, n)); err != nil {
+			return err
+		}
+	}
+	for class, state := range v.Views[i] {
+		switch {
+		case i == 0 && state < 0:
+			clear(logs.Row(class))
+		case i == 0:
+			copy(logs.Row(class), own.Row(int(state)))
+		case state >= 0:
+			kernel.AddScaled(logs.Row(class), 1, own.Row(int(state)))
+		}
+	}
+	return nil
+}
+
+// accumulate adds each factor's statistics for the loaded rows from on, weighted by
+// posterior[state][j]. Once every row has had its turn, flush must follow.
 func (v *evidence) accumulate(stats []float64, posterior kernel.Matrix, from int) error {
 	for state := range v.States {
 		stats[v.visits.From+state] += kernel.Sum(posterior.Row(state))
 	}
 	for i, f := range v.Graph.Factors {
-		if f.Statistics.Len() == 0 {
-			continue
-		}
 		weights := posterior
-		if !v.direct[i] || v.Classes < v.States {
-			v.resize(&v.own, f.States, posterior.Cols)
+		switch {
+		case f.Statistics.Len() == 0:
+			continue
+		case f.Layout.Remote:
+			v.weigh(v.buffers[i].ColRange(from, from+posterior.Cols), i, posterior)
+			continue
+		case !v.direct[i] || v.Classes < v.States:
+			v.own.Resize(f.States, posterior.Cols)
 			weights = v.own
-			weights.Fill(0)
-			for state, class := range v.Class {
-				if own := v.Views[i][class]; own >= 0 {
-					kernel.AddScaled(weights.Row(int(own)), 1, posterior.Row(state))
-				}
-			}
+			v.weigh(weights, i, posterior)
 		}
 		if err := v.densities[i].Accumulate(graph.In(stats, f.Statistics), v.block(i, from, posterior.Cols), weights); err != nil {
 			return err
@@ -125,19 +148,47 @@ func (v *evidence) accumulate(stats []float64, posterior kernel.Matrix, from int
 	return nil
 }
 
+// weigh sums the posterior into a factor's own states.
+func (v *evidence) weigh(weights kernel.Matrix, factor int, posterior kernel.Matrix) {
+	if v.direct[factor] && v.Classes == v.States {
+		weights.CopyFrom(posterior)
+		return
+	}
+	weights.Fill(0)
+	for state, class := range v.Class {
+		if own := v.Views[factor][class]; own >= 0 {
+			kernel.AddScaled(weights.Row(int(own)), 1, posterior.Row(state))
+		}
+	}
+}
+
+// flush adds the remote factors' statistics.
+func (v *evidence) flush(stats []float64) error {
+	for i, f := range v.Graph.Factors {
+		if !f.Layout.Remote || f.Statistics.Len() == 0 {
+			continue
+		}
+		if err := v.densities[i].Accumulate(graph.In(stats, f.Statistics), v.rows[i], v.buffers[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // marginalize sums the posterior over all but one latent. The result lasts until the next call.
 func (v *evidence) marginalize(posterior kernel.Matrix, latent int) kernel.Matrix {
-	v.resize(&v.own, len(v.Graph.Latents[latent].States), posterior.Cols)
+	v.own.Resize(len(v.Graph.Latents[latent].States), posterior.Cols)
 	v.own.Fill(0)
 	for state, value := range v.Values[latent] {
 		kernel.AddScaled(v.own.Row(int(value)), 1, posterior.Row(state))
 	}
 	for state := range v.own.Rows {
-		for j, chance := range v.own.Row(state) {
+		chances := v.own.Row(state)
+		for j, chance := range chances {
 			if chance < 1e-100 { // what the floors leave of an impossible state
-				v.own.Set(state, j, 0)
+				chances[j] = 0
 			} else if chance > 1 {
-				v.own.Set(state, j, 1)
+				chances[j] = 1
 			}
 		}
 	}

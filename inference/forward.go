@@ -7,6 +7,9 @@ import (
 // forward runs from aheadIn to aheadOut. It keeps what backward needs if keep is set, and adds
 // the rows' scores to t unless that is nil.
 func (s *sweep) forward(keep bool, t *tally) error {
+	if err := s.loadRows(); err != nil {
+		return err
+	}
 	count := 1
 	if keep {
 		count = (s.steps + s.tileSteps - 1) / s.tileSteps
@@ -24,7 +27,7 @@ func (s *sweep) forward(keep bool, t *tally) error {
 		if err := s.score(tile.likelihood, shifts, from*s.lanes); err != nil {
 			return err
 		}
-		for step := range tile.steps {
+		for step := s.scanForward(tile, 0); step < tile.steps; step = s.scanForward(tile, step+1) {
 			s.stepForward(tile, step, keep)
 		}
 		if carry = s.slot(&tile.filtered, tile.steps); t != nil {
@@ -37,7 +40,7 @@ func (s *sweep) forward(keep bool, t *tally) error {
 func (s *sweep) shape(t *tile, from int) {
 	t.from, t.steps = from, min(s.tileSteps, s.steps-from)
 	n := t.steps * s.lanes
-	s.resize(&t.likelihood, s.States, n)
+	t.likelihood.Resize(s.States, n)
 	t.filtered.Resize(s.States, (s.tileSteps+1)*s.lanes) // never less, so that a reused tile keeps its last step in place
 	t.between = grow(t.between, len(s.Stages)-1)
 	for i := range t.between {
@@ -45,6 +48,19 @@ func (s *sweep) shape(t *tile, from int) {
 	}
 	t.sums = grow(t.sums, n)
 	s.scores.Resize(2, n)
+}
+
+// scanForward takes the quiet steps from one on, and returns the step after them.
+func (s *sweep) scanForward(t *tile, step int) int {
+	n := s.quiet(t.from+step, 1, t.steps-step)
+	if from, to := step*s.lanes, (step+n)*s.lanes; n > 0 {
+		scan := kernel.Forward
+		if s.mode == best {
+			scan = kernel.ForwardMax
+		}
+		scan(t.filtered.ColRange(from, to+s.lanes), s.terms.stages[0].onward, t.likelihood.ColRange(from, to), t.sums[from:to], s.lanes)
+	}
+	return step + n
 }
 
 func (s *sweep) stepForward(t *tile, step int, checkedLater bool) {

@@ -15,20 +15,19 @@ type rowSweep struct {
 	best               []int
 }
 
-// tileRows returns how many rows the factors get at once: few enough to stay in cache, or
-// many enough to hide a call to another process.
+// tileRows returns how many rows are worked on at once, so as to stay in cache.
 func (c *chain) tileRows() int {
-	switch {
-	case c.remote != nil:
-		return max(1<<18/c.States, 1<<12)
-	case c.States <= 8:
+	if c.States <= 8 {
 		return 512
 	}
 	return 256
 }
 
 func (p *pass) independent(ctx context.Context, w *worker, total *tally) error {
-	rows, length := p.data.Rows(), max(1<<13, p.tileRows())
+	rows, length := p.data.Rows(), 1<<13
+	if p.remote { // enough to hide the calls
+		length = max(length, 1<<18/p.States)
+	}
 	if rows <= length {
 		return w.rows.run(p, graph.Span{To: rows}, total)
 	}
@@ -39,20 +38,25 @@ func (p *pass) independent(ctx context.Context, w *worker, total *tally) error {
 
 func (s *rowSweep) run(p *pass, rows graph.Span, t *tally) error {
 	s.chain = p.chain
+	if err := s.load(p.data, rows.Len(), func(dst, column []float64) { copy(dst, graph.In(column, rows)) }); err != nil {
+		return err
+	}
 	for from := rows.From; from < rows.To; from += p.tileRows() {
-		if err := s.tile(p, graph.Span{From: from, To: min(from+p.tileRows(), rows.To)}, t); err != nil {
+		if err := s.tile(p, graph.Span{From: from, To: min(from+p.tileRows(), rows.To)}, from-rows.From, t); err != nil {
 			return err
 		}
 	}
-	p.data.Evict()
-	return nil
+	if p.data.Evict(); p.Statistics == nil {
+		return nil
+	}
+	return s.flush(t.vector)
 }
 
-func (s *rowSweep) tile(p *pass, rows graph.Span, t *tally) error {
+// tile answers the query for rows that were loaded at an offset.
+func (s *rowSweep) tile(p *pass, rows graph.Span, offset int, t *tally) error {
 	n := rows.Len()
-	s.load(p.data, n, func(dst, column []float64) { copy(dst, graph.In(column, rows)) })
-	s.resize(&s.posterior, s.States, n)
-	if err := s.score(s.posterior, nil, 0); err != nil {
+	s.posterior.Resize(s.States, n)
+	if err := s.score(s.posterior, nil, offset); err != nil {
 		return err
 	}
 	kernel.Shift(s.posterior, s.posterior, 1, s.logs().start)
@@ -89,7 +93,7 @@ func (s *rowSweep) tile(p *pass, rows graph.Span, t *tally) error {
 	if weights != nil {
 		kernel.ScaleColumns(s.posterior, s.posterior, weights)
 	}
-	return s.accumulate(t.vector, s.posterior, 0)
+	return s.accumulate(t.vector, s.posterior, offset)
 }
 
 // addScores adds rows' log-likelihoods, by weights that may be nil. It turns the kernels' stand-in

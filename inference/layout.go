@@ -8,9 +8,10 @@ import (
 )
 
 const (
-	pieceRows   = 1024     // long enough to dwarf its margins, short enough to stay in cache
-	sweepMemory = 24 << 20 // bytes that one sweep should keep
-	widest      = 32       // lanes
+	pieceRows   = 1024      // long enough to dwarf its margins, short enough to stay in cache
+	sweepMemory = 24 << 20  // bytes that one sweep should keep
+	cacheMemory = 512 << 10 // bytes
+	widest      = 32        // lanes
 )
 
 // keptRows returns how many rows of messages fit in a sweep's memory.
@@ -34,11 +35,11 @@ func (p *pass) tasks() int {
 	return 1
 }
 
-// lanes returns how many pieces to sweep side by side. Pieces of a long sequence must be long to
+// chooseLanes returns how many pieces to sweep side by side. Pieces of a long sequence must be long to
 // be worth their margins, but whole sequences have none.
-func (p *pass) lanes() int {
+func (p *pass) chooseLanes() int {
 	rows := p.data.Rows()
-	pieces := max(rows/pieceRows*2, rows/p.data.Longest())
+	pieces := max(rows/pieceRows*2, rows/p.longest)
 	if rows >= pieceRows {
 		pieces = max(pieces, 8*p.tasks())
 	}
@@ -51,19 +52,32 @@ func (p *pass) lanes() int {
 }
 
 // longestPiece is the most rows that a piece, or a margin, may have.
-func (p *pass) longestPiece() int { return min(max(p.keptRows()/p.lanes(), pieceRows/2), 8*pieceRows) }
+func (p *pass) longestPiece() int { return min(max(p.keptRows()/p.lanes, pieceRows/2), 8*pieceRows) }
+
+// shortestPiece is the length that suits pieces with no margins: a sweep of them should stay in
+// cache, yet outweigh the adding up of its tally, and any calls to another process.
+func (p *pass) shortestPiece() int {
+	if p.remote {
+		return p.longestPiece()
+	}
+	return max(p.keptRows()/(sweepMemory/cacheMemory), 4*p.size/p.States, 1<<11) / p.lanes
+}
 
 // layOut cuts spans of whole sequences into pieces. It keeps sequences whole if that wastes few
 // lanes; otherwise pieces are even, and those of one sequence follow each other.
 func (p *pass) layOut(spans []graph.Span, margin int) []graph.Span {
-	lanes, rows := p.lanes(), 0
+	lanes, rows := p.lanes, 0
 	for _, span := range spans {
 		rows += span.Len()
 	}
 	round := lanes * p.tasks()
-	length := min(max(pieceRows, 8*margin, p.tileRows()/lanes), p.longestPiece())
+	length := max(pieceRows, 8*margin)
+	if p.remote { // enough to hide the calls
+		length = max(length, 1<<19/(p.States*lanes))
+	}
+	length = min(length, p.longestPiece())
 	length = ceilDiv(rows, ceilDiv(rows, length*round)*round)
-	whole := p.wholePieces(spans, length)
+	whole := p.wholePieces(spans, min(length, p.shortestPiece()))
 	swept, tolerated := 0, 1.2
 	for i := 0; i < len(whole); i += lanes {
 		swept += whole[i].Len() * lanes

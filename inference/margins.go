@@ -69,7 +69,7 @@ func hasRows(span graph.Span) bool { return span.Len() > 0 }
 // findMargin doubles a margin, at some of the cuts, until doubling makes little difference.
 // The error falls geometrically, so the last doubling squares what remained.
 func (p *pass) findMargin(pieces []graph.Span) (int, error) {
-	lanes := p.lanes()
+	lanes := p.lanes
 	var sample []graph.Span
 	for i := 0; i < len(pieces); i += ceilDiv(len(pieces), lanes) {
 		sample = append(sample, pieces[i])

@@ -116,7 +116,7 @@ func (e *Evaluator) Run(ctx context.Context, m *Model, q Query) (Score, error) {
 		if err != nil {
 			return Score{}, err
 		}
-		score, brimming, err := e.runDiscrete(ctx, c, q, depth < longest)
+		score, brimming, err := e.runDiscrete(ctx, c, q, longest)
 		if err != nil || !brimming {
 			return score, err
 		}

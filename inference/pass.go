@@ -15,6 +15,8 @@ type pass struct {
 	Query
 	data    *graph.Data
 	threads int
+	longest int // sequence
+	lanes   int
 	// watchBrim says that stays could outlast the trellis.
 	watchBrim bool
 }
@@ -53,17 +55,18 @@ func (t *tally) add(other *tally) {
 }
 
 // runDiscrete makes a pass, and reports whether the trellis proved too shallow for it.
-func (e *Evaluator) runDiscrete(ctx context.Context, c *chain, q Query, shallow bool) (score Score, brimming bool, err error) {
+func (e *Evaluator) runDiscrete(ctx context.Context, c *chain, q Query, longest int) (score Score, brimming bool, err error) {
 	w := workers.Get().(*worker)
 	defer w.release()
 	p := &w.pass // so that a small job allocates nothing
-	*p = pass{chain: c, Query: q, data: e.Data, threads: e.Threads, watchBrim: shallow && len(c.Brim) > 0}
+	*p = pass{chain: c, Query: q, data: e.Data, threads: e.Threads, longest: longest, watchBrim: c.Depth < longest && len(c.Brim) > 0}
+	p.lanes = p.chooseLanes()
 	total := p.newTally()
 	defer tallies.Put(total)
 	switch all := (graph.Span{To: e.Data.Rows()}); {
 	case c.Graph.Engine == graph.IndependentRows:
 		err = p.independent(ctx, w, total)
-	case p.lanes() == 1:
+	case p.lanes == 1:
 		err = w.inOrder(ctx, p, all, total)
 	default:
 		if e.cuts == nil {
@@ -106,7 +109,7 @@ func (w *worker) release() {
 // each runs n tasks on the pass's threads, and adds their tallies to total in order.
 func (p *pass) each(ctx context.Context, n int, total *tally, task func(w *worker, i int, t *tally) error) error {
 	threads := p.threads
-	if p.remote != nil && threads > 1 {
+	if p.remote && threads > 1 {
 		threads++ // one thread is always waiting for an answer
 	}
 	var mutex sync.Mutex

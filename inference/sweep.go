@@ -67,7 +67,7 @@ const (
 	leave                  // the last row of a piece
 )
 
-// begin loads pieces, of which there are at most lanes. Their incoming messages know nothing.
+// begin takes pieces, of which there are at most lanes. Their incoming messages know nothing.
 func (s *sweep) begin(p *pass, mode mode, pieces []graph.Span, lanes int) {
 	s.chain, s.pass, s.mode, s.terms = p.chain, p, mode, &p.chances
 	unit := 1.0
@@ -90,12 +90,16 @@ func (s *sweep) begin(p *pass, mode mode, pieces []graph.Span, lanes int) {
 	s.underflow = grow(s.underflow, lanes)
 	clear(s.underflow)
 	s.schedule()
-	s.load(p.data, s.steps*lanes, s.transpose)
-	if p.data.Weights != nil {
-		s.counts.Resize(1, s.steps*lanes)
-		s.transpose(s.counts.Row(0), p.data.Weights)
+}
+
+func (s *sweep) loadRows() error {
+	data := s.pass.data
+	defer data.Evict()
+	if data.Weights != nil {
+		s.counts.Resize(1, s.steps*s.lanes)
+		s.transpose(s.counts.Row(0), data.Weights)
 	}
-	p.data.Evict()
+	return s.load(data, s.steps*s.lanes, s.transpose)
 }
 
 // transpose lays a column of the data out in lanes. A short piece is padded with whatever rows
@@ -155,6 +159,18 @@ func (s *sweep) schedule() {
 
 func (s *sweep) eventsAt(step int) []event {
 	return s.events[s.eventStarts[step]:s.eventStarts[step+1]]
+}
+
+// quiet counts the steps with no event, from one on in a direction and at most limit, if the
+// kernels can scan them in one call.
+func (s *sweep) quiet(step, direction, limit int) (n int) {
+	if len(s.terms.stages) > 1 || !s.terms.stages[0].dense || s.mode == logarithmic {
+		return 0
+	}
+	for ; n < limit && s.eventStarts[step] == s.eventStarts[step+1]; step += direction {
+		n++
+	}
+	return n
 }
 
 // slot returns the columns of one step.
