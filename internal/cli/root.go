@@ -43,6 +43,7 @@ func Main() int {
 		a.filterCommand(),
 		a.forecastCommand(),
 		a.sampleCommand(),
+		a.reportCommand(),
 		a.graphCommand(),
 		a.validateCommand(),
 		a.fmtCommand(),
@@ -59,6 +60,7 @@ func (a *app) root(name, summary string) *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.Uint64Var(&a.seed, "seed", 1, "seed of all random choices")
 	flags.IntVar(&a.threads, "threads", runtime.GOMAXPROCS(0), "threads to use; results do not depend on it")
+	flags.StringVar(&a.memoryFlag, "memory", "", "stay within this `size`, such as 500MB (default: what the machine allows)")
 	flags.StringArrayVar(&a.pluginDirs, "plugin-dir", nil, "look for emission plugins in this `folder` too")
 	flags.BoolVar(&a.isolate, "isolate", false, "run the built-in families as a plugin too")
 	flags.StringVar(&a.logFormat, "log-format", "text", "text or json")

@@ -37,7 +37,7 @@ type network []*variable
 
 func (d *Diagram) network(g *graph.Graph, most limits) (variables network) {
 	for _, l := range g.Latents {
-		variables = append(variables, &variable{name: l.Name, details: describe(g, l), kind: hidden, latent: l})
+		variables = append(variables, &variable{name: l.Name, details: describe(l), kind: hidden, latent: l})
 	}
 	linksTo := func(parents []graph.Parent) (links []link) {
 		for _, parent := range parents {
@@ -49,7 +49,7 @@ func (d *Diagram) network(g *graph.Graph, most limits) (variables network) {
 	}
 	for i, l := range g.Latents {
 		v := variables[i]
-		if v.parents = linksTo(l.Given); l.Chain || l.States == nil {
+		if v.parents = linksTo(l.Given); l.Chain {
 			v.parents = append(v.parents, link{v, 1})
 		}
 		if l.Switch != nil {
@@ -110,11 +110,11 @@ func (n network) of(k kind) network {
 	return slices.DeleteFunc(slices.Clone(n), func(v *variable) bool { return v.kind != k })
 }
 
-func describe(g *graph.Graph, l *graph.Latent) []string {
+func describe(l *graph.Latent) []string {
 	details := []string{Count(len(l.States), "state")}
 	switch {
 	case l.States == nil:
-		details[0] = "linear, " + Count(dimension(g, l), "dimension")
+		details[0] = "linear, " + Count(l.Dimension, "dimension")
 	case l.StatesFromData():
 		details[0] = "a state for each label"
 	case l.Labelled:
@@ -125,8 +125,6 @@ func describe(g *graph.Graph, l *graph.Latent) []string {
 	}
 	return details
 }
-
-func dimension(g *graph.Graph, l *graph.Latent) int { return g.Parameter(l.Name, "transition").Width() }
 
 func columnNames(g *graph.Graph, columns []int) (names []string) {
 	for _, column := range columns {

@@ -81,7 +81,7 @@ func (v *variable) factorLines() []string {
 		return []string{v.factor.Family, "emission"}
 	}
 	lines := []string{"transition"}
-	if !l.Chain && l.States != nil {
+	if !l.Chain {
 		lines[0] = "weights"
 	}
 	if l.Switch != nil {

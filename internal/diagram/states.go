@@ -47,7 +47,7 @@ type machine struct {
 
 func newMachine(g *graph.Graph, l *graph.Latent, most limits) *machine {
 	m := &machine{Latent: l, g: g, most: most, names: l.States, table: g.Parameter(l.Name, "transition")}
-	for i := 0; l.States == nil && i < dimension(g, l); i++ {
+	for i := range l.Dimension {
 		m.names = append(m.names, l.Name+"."+strconv.Itoa(i))
 	}
 	if m.size = len(m.names) * len(m.names); m.table == nil {
