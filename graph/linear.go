@@ -23,11 +23,12 @@ type Law struct {
 	// Floors holds the least variance that a fit gives each outcome.
 	Floors []float64
 
-	// Tied says that a fit keeps this law's noise equal to that of a move; see tieInitial.
+	// Tied says that a fit derives this law's noise from the moves; see tieInitial.
 	Tied bool
 
 	factor     *Factor // nil for the laws of the state
 	statistics Span
+	spiky      bool // the sequences are too few for a free noise
 }
 
 // The laws of the state, which come before that of each observed node.

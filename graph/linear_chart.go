@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/hmmrun/hmmrun/emissions"
-	"github.com/hmmrun/hmmrun/internal/kalman"
 	"github.com/hmmrun/hmmrun/internal/kernel"
 	"github.com/hmmrun/hmmrun/internal/linalg"
 )
@@ -46,7 +45,7 @@ func (g *Graph) Chart(params, stats []float64) (*Chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, stats := &Chart{graph: g, origin: params}, g.pooled(params, stats)
+	c := &Chart{graph: g, origin: params}
 	for i, law := range g.Laws {
 		if law.moments(stats).At(0, 0) < emissions.Negligible {
 			continue
@@ -73,14 +72,9 @@ func (g *Graph) surprises(params []float64) ([][]float64, error) {
 	for i, outcome := range initial.Outcomes {
 		system.InitialRoot.Set(i, i, outcome.Scale)
 	}
-	filter, row := kalman.NewFilter(system), make([]float64, len(g.Columns))
-	filter.Advance()
-	for range 16 + 2*len(initial.Outcomes) {
-		filter.Observe(row)
-		filter.Advance()
-	}
+	filter, _ := g.probe(system)
 	_, state := filter.State()
-	_, columns := filter.Predict(row)
+	_, columns := filter.Predict(make([]float64, len(g.Columns)))
 	surprises := [][]float64{slices.Clone(state), state}
 	for i, sd := range state {
 		surprises[InitialLaw][i] = math.Sqrt(sd*sd + params[initial.Noise.From+i*(len(state)+1)])
@@ -198,61 +192,4 @@ func (c *Chart) At(point []float64) []float64 {
 	}
 	c.graph.Tie(params)
 	return params
-}
-
-// Gradient returns the slope of the log-likelihood at a point, given its parameters and their
-// statistics. It is that of the expected complete log-likelihood (Fisher's identity).
-func (c *Chart) Gradient(point, params, stats []float64) []float64 {
-	gradient, pulls, precisions := make([]float64, c.Size), []kernel.Matrix{}, []kernel.Matrix{}
-	stats = c.graph.pooled(params, stats)
-	for _, law := range c.graph.Laws {
-		pull, precision := law.pulls(params, stats)
-		pulls, precisions = append(pulls, pull), append(precisions, precision)
-	}
-	for _, m := range c.means {
-		law := c.graph.Laws[m.law]
-		centers, pull, slopes := c.graph.centers(law, params), pulls[m.law].Row(m.outcome), make([]float64, m.Len())
-		for i, term := range m.terms {
-			row, lift := m.locate(law, term, centers)
-			slopes[i] = pull[row] + lift*pull[0]
-		}
-		for i := range slopes {
-			gradient[m.From+i] = kernel.Dot(m.basis.Row(i), slopes)
-		}
-	}
-	for _, v := range c.noises {
-		root, n := v.rootAt(point), len(v.steps)
-		slopes, byRoot := kernel.Dense(make([]float64, n*n), n, n), kernel.NewMatrix(n, n)
-		kernel.MatMul(slopes, pulls[v.law].ColRange(1, 1+n), precisions[v.law])
-		for at, held := range In(c.graph.Held, c.graph.Laws[v.law].Noise.Span) {
-			if held {
-				slopes.Data[at] = 0
-			}
-		}
-		kernel.MatMul(byRoot, slopes, root)
-		for i, at := range v.free {
-			gradient[v.From+i] = v.steps[at/n] * byRoot.At(at/n, at%n)
-		}
-	}
-	return gradient
-}
-
-// pulls returns the noise's precision, and its product with the noise's rows of the moments, from
-// which what the law itself expects of them is taken.
-func (law *Law) pulls(params, stats []float64) (pulls, precision kernel.Matrix) {
-	n, moments := len(law.Outcomes), law.moments(stats)
-	covariance, excess := In(params, law.Noise.Span), kernel.NewMatrix(n, law.side())
-	for i := range n {
-		for j := range law.side() {
-			excess.Set(i, j, moments.At(max(1+i, j), min(1+i, j)))
-		}
-		kernel.AddScaled(excess.Row(i)[1:1+n], -moments.At(0, 0), covariance[i*n:][:n])
-	}
-	pulls, precision = kernel.NewMatrix(n, law.side()), kernel.Dense(slices.Clone(covariance), n, n)
-	inverse := make([]float64, n*n)
-	linalg.Cholesky(precision.Data, n, 0)
-	linalg.InvertLower(inverse, precision.Data, n)
-	linalg.Gram(precision.Data, inverse, n)
-	kernel.MatMul(pulls, precision, excess)
-	return pulls, precision
 }

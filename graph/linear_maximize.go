@@ -13,7 +13,7 @@ import (
 // family takes the step, with its care for held entries and floors. It regresses the law's
 // noise, and so finds the change in each coefficient.
 func (g *Graph) maximizeLaws(params, stats []float64) ([]float64, error) {
-	next, stats := slices.Clone(params), g.pooled(params, stats)
+	next := slices.Clone(params)
 	for _, law := range g.Laws {
 		entries, moments := law.entries(), law.moments(stats)
 		means := len(entries) - law.Noise.Len()
@@ -35,48 +35,10 @@ func (g *Graph) maximizeLaws(params, stats []float64) ([]float64, error) {
 		}
 		copy(In(next, law.Noise.Span), own[means:])
 	}
-	g.Tie(next)
+	if g.Laws[InitialLaw].Tied {
+		g.shortenTied(next, params, stats)
+	}
 	return next, nil
-}
-
-// tieInitial lets the first state have the noise of a move, where none is written and the sequences
-// are too few to have a covariance. A free mean could otherwise match their first rows exactly, and
-// the likelihood would grow without bound as the first state's and the sensors' noise shrank.
-func (g *Graph) tieInitial(sequences int) {
-	initial, sensors := g.Laws[InitialLaw], 0
-	for _, f := range g.Factors {
-		sensors += f.Observed
-	}
-	initial.Tied = sequences <= max(sensors, len(initial.Outcomes)) &&
-		!g.Known[initial.Noise.From] && !slices.Contains(In(g.Held, initial.Offset.Span), true)
-}
-
-// Tie sets the first state's covariance, if it is tied.
-func (g *Graph) Tie(params []float64) {
-	if initial := g.Laws[InitialLaw]; initial.Tied {
-		copy(In(params, initial.Noise.Span), In(params, g.Laws[MoveLaw].Noise.Span))
-	}
-}
-
-// pooled returns statistics in which a tied first state also counts as a move from zero.
-func (g *Graph) pooled(params, stats []float64) []float64 {
-	if !g.Laws[InitialLaw].Tied {
-		return stats
-	}
-	stats = slices.Clone(stats)
-	first, moves := g.Laws[InitialLaw].moments(stats), g.Laws[MoveLaw].moments(stats)
-	centers := g.centers(g.Laws[MoveLaw], params)
-	for i := range first.Rows {
-		kernel.AddScaled(moves.Row(i)[:i+1], 1, first.Row(i)[:i+1])
-	}
-	for i, center := range centers {
-		row := moves.Row(first.Rows + i)
-		for j := range first.Rows {
-			row[j] -= center * first.At(j, 0)
-		}
-		kernel.AddScaled(row[first.Rows:][:i+1], center*first.At(0, 0), centers[:i+1])
-	}
-	return stats
 }
 
 // Entry returns where the parameter vector holds an outcome's coefficient on a term, or its offset

@@ -54,3 +54,19 @@ func (law *Law) node(params []float64) kalman.Node {
 	}
 	return node
 }
+
+// probe filters some rows that are just as predicted. It returns the filter at the row after them,
+// and their log-densities.
+func (g *Graph) probe(system *kalman.System) (filter *kalman.Filter, peaks []float64) {
+	filter, inputs := kalman.NewFilter(system), make([]float64, len(g.Columns))
+	for filter.Advance(); len(peaks) < 16+2*len(system.Mean); filter.Advance() {
+		row, _ := filter.Predict(inputs)
+		for _, node := range system.Nodes {
+			for _, column := range node.Regressors {
+				row[column] = 0
+			}
+		}
+		peaks = append(peaks, filter.Observe(row))
+	}
+	return filter, peaks
+}

@@ -159,3 +159,16 @@ func TestLinearFitIgnoresUnitsAndOffsets(t *testing.T) {
 		linearNear(t, "the log-likelihood with "+offset, odd.LogLikelihood, plain.LogLikelihood, 1e-6)
 	}
 }
+
+// With more dimensions than sensors, the likelihood of one sequence has no bound.
+func TestLinearFitKeepsOffTheSpike(t *testing.T) {
+	const columns = `columns = ["a", "b"]`
+	truth := linearGraph(t, nil,
+		"dimension = 3;transition = [[0.6, 0.5, 0], [-0.5, 0.6, 0], [0, 0, 0.95]];noise = [[1, 0, 0], [0, 1, 0], [0, 0, 1]];"+
+			"initial_mean = [0, 0, 0];initial_covariance = [[1, 0, 0], [0, 1, 0], [0, 0, 1]]",
+		[2]string{columns, "loadings = [[1, 0.2, 1], [0, 1, -0.5]];noise = [[1, 0], [0, 1]]"})
+	data := linearSample(linearModel(t, truth, truth.Values), rand.New(rand.NewPCG(7, 0)), 0, 800)
+	_, unwritten := linearFit(t, data, "dimension = 3", [2]string{columns, ""})
+	_, written := linearFit(t, data, "dimension = 3;initial_covariance = [[1, 0, 0], [0, 1, 0], [0, 0, 1]]", [2]string{columns, ""})
+	linearNear(t, "the log-likelihood", written.LogLikelihood, unwritten.LogLikelihood, 1e-6)
+}

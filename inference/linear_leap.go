@@ -19,6 +19,20 @@ type place struct {
 	at, gradient []float64
 }
 
+// climbTied begins a run again where it has gone up a spike, with its first state tied.
+func (em *EM) climbTied(ctx context.Context, r *Run, iterations int) error {
+	params := slices.Clone(r.Params)
+	em.Graph.WithTie().Tie(params)
+	*r = Run{Params: params, Tied: true}
+	return em.Climb(ctx, r, iterations)
+}
+
+func (em *EM) withTie() *EM {
+	tied := *em
+	tied.Graph = em.Graph.WithTie()
+	return &tied
+}
+
 // followSlope is the leap of a linear graph. As a noise shrinks, EM's steps in its law shrink with
 // it, beyond the help of extrapolation. So this takes quasi-Newton steps, each one E-step, along the
 // gradient that the statistics give, for as long as they gain.
