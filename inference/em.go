@@ -32,6 +32,7 @@ type Run struct {
 	Next      []float64 // the M-step from Params; nil if they have not been evaluated
 	Reach     float64   // the longest extrapolation that may be tried
 	Gains     []float64 // of the last few rounds
+	Tied      bool      // a linear run met a spike, and began again; see graph.Spiked
 }
 
 // EM climbs from a start.
@@ -56,6 +57,9 @@ type point struct {
 // Climb carries a run on until it converges or has had the given number of iterations in all.
 // After an error the run still holds its best parameters.
 func (em *EM) Climb(ctx context.Context, r *Run, iterations int) error {
+	if r.Tied {
+		em = em.withTie()
+	}
 	if r.Next == nil {
 		start, err := em.evaluate(ctx, r.Params)
 		if err != nil {
@@ -72,6 +76,8 @@ func (em *EM) Climb(ctx context.Context, r *Run, iterations int) error {
 		if em.Accelerate && em.Graph.Engine == graph.LinearGaussian && len(r.Trace) >= slopeAfter && len(r.Trace)+2 <= iterations {
 			if err := em.followSlope(ctx, r, iterations); err != nil {
 				return err
+			} else if em.Graph.Spiked(r.Params) {
+				return em.climbTied(ctx, r, iterations)
 			}
 		} else if em.Accelerate && len(r.Trace)+2 <= iterations && r.Objective-before > noise(before) {
 			if err := em.leap(ctx, r, origin); err != nil {

@@ -132,7 +132,7 @@ func (s *linearGuess) move(roughness, level float64) {
 	}
 	for i := d - 1; s.vary && i > 0 && !s.lifts(i-1, level); i -= 2 {
 		if s.rng.IntN(2) == 0 {
-			sin, cos := math.Sincos(math.Pi * math.Pow(s.rng.Float64(), 2))
+			sin, cos := math.Sincos(math.Pi * s.rng.Float64() * s.rng.Float64())
 			ratio := law.Outcomes[i].Scale / law.Outcomes[i-1].Scale
 			s.set(law.Entry(i, i), 0.9*cos)
 			s.set(law.Entry(i-1, i-1), 0.9*cos)

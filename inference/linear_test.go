@@ -173,7 +173,8 @@ func TestLinearPredictsWhatItScores(t *testing.T) {
 		row := []float64{rng.NormFloat64(), rng.NormFloat64()}
 		filter.Advance()
 		means, sds := filter.Predict(row)
-		want := -math.Pow((row[0]-means[0])/sds[0], 2)/2 - math.Log(sds[0]*math.Sqrt(2*math.Pi))
+		z := (row[0] - means[0]) / sds[0]
+		want := -z*z/2 - math.Log(sds[0]*math.Sqrt(2*math.Pi))
 		linearNear(t, "the score", filter.Observe(row), want, 1e-12)
 	}
 }
