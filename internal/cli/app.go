@@ -26,14 +26,17 @@ type app struct {
 	pluginDirs, data, vars []string
 	isolate, verbose, json bool
 	logFormat, model, out  string
+	memoryFlag             string
 	saveEvery              time.Duration
 
+	memory  int64
 	begun   bool
 	log     zerolog.Logger
 	status  statusLine
 	hasWork atomic.Bool // worth waiting for after an interruption
 	clock   clock
 	plugins *plugins.Registry
+	remote  Remote                    // nil if fits run here
 	inputs  []string                  // files that no output may replace
 	reject  func(*specs.Model, error) // see job.Environment
 
@@ -77,7 +80,7 @@ func (a *app) begin(cmd *cobra.Command) error {
 		a.log = a.log.Level(zerolog.InfoLevel)
 	}
 	a.begun = true
-	return nil
+	return a.limitMemory()
 }
 
 func onTerminal() bool { return term.IsTerminal(int(os.Stderr.Fd())) }
@@ -113,7 +116,10 @@ func (a *app) close() {
 }
 
 func (a *app) environment() job.Environment {
-	return job.Environment{Families: a.registry(), Threads: a.threads, Stdin: os.Stdin, Reject: a.reject}
+	return job.Environment{
+		Families: a.registry(), Threads: a.threads, Stdin: os.Stdin, Reject: a.reject,
+		Memory: a.memory, MemoryLimit: job.TableShare(a.memory),
+	}
 }
 
 // load reads a spec, and returns the models that --model selects.

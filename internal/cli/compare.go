@@ -15,8 +15,7 @@ import (
 
 const mostFolds = 100
 
-// compareCommand fits each model to all its rows with solve.
-func (a *app) compareCommand(solve compare.Solver) *cobra.Command {
+func (a *app) compareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare SPEC...",
 		Short: "Fit every model, rank them, and say which is best",
@@ -27,7 +26,7 @@ func (a *app) compareCommand(solve compare.Solver) *cobra.Command {
 	}
 	a.specFlags(cmd, "the fitted models")
 	a.jsonFlag(cmd)
-	settings, o := a.fitFlags(cmd), compare.Options{Solve: solve, Train: compare.Local}
+	settings, o := a.fitFlags(cmd), compare.Options{}
 	cmd.Flags().Float64Var(&o.Holdout, "holdout", 0, "also score this `share` of the data, by fits to the rest")
 	cmd.Flags().IntVar(&o.Folds, "folds", 0, "also cross-validate, with this `number` of folds")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -47,7 +46,9 @@ func (a *app) compareCommand(solve compare.Solver) *cobra.Command {
 		if o.Fit, err = settings(); err != nil {
 			return err
 		}
-		o.Seed, o.Threads = a.seed, a.threads
+		if o.Seed, o.Threads = a.seed, a.threads; a.remote != nil {
+			o.AtOnce = remoteFits
+		}
 		return a.compare(cmd.Context(), args, o)
 	}
 	return cmd
@@ -70,6 +71,14 @@ func (a *app) compare(ctx context.Context, paths []string, o compare.Options) er
 	if err := compare.Comparable(models); err != nil {
 		return err
 	}
+	return a.withSolver(ctx, models, func(solve compare.Solver) error {
+		o.Solve = solve
+		return a.readAndCompare(ctx, candidates, o)
+	})
+}
+
+func (a *app) readAndCompare(ctx context.Context, candidates []*compare.Candidate, o compare.Options) error {
+	models := compare.Models(candidates)
 	data, err := a.read(ctx, models...)
 	if err != nil {
 		return err

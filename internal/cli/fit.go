@@ -83,6 +83,15 @@ func (a *app) fit(ctx context.Context, path string, flags specs.Fit) error {
 	if err != nil {
 		return err
 	}
+	return a.withSolver(ctx, models, func(solve compare.Solver) error {
+		if a.remote != nil && !a.withErrors {
+			return a.fitRemotely(ctx, models, flags)
+		}
+		return a.readAndFit(ctx, models, flags, solve)
+	})
+}
+
+func (a *app) readAndFit(ctx context.Context, models []*job.Model, flags specs.Fit, solve compare.Solver) error {
 	data, err := a.read(ctx, models...)
 	if err != nil {
 		return err
@@ -92,7 +101,7 @@ func (a *app) fit(ctx context.Context, path string, flags specs.Fit) error {
 		return err
 	}
 	prepare := func(m *job.Model) (*job.Problem, error) { return m.Problem(data, flags, 0) }
-	return a.fitAll(ctx, models, data, prepare, compare.Local)
+	return a.fitAll(ctx, models, data, prepare, solve)
 }
 
 func (a *app) printFits(fits []*job.Fitted) error {

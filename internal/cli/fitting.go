@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hmmrun/hmmrun/inference"
@@ -89,7 +88,7 @@ func (f *fitting) solve(ctx context.Context, i int, problem *job.Problem, solve 
 		}
 	}
 	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("fitting %s: %w", problem.Graph.Name, err)
+		return fmt.Errorf("fitting %s: %w", problem.Model.Graph.Name, err)
 	}
 	return nil
 }
@@ -139,16 +138,9 @@ func (f *fitting) salvage(interrupted bool) error {
 		f.log.Warn().Msgf("%s is left as it was, since it holds a fit that may be better", f.out)
 	}
 	if interrupted {
-		f.log.Warn().Msgf("the best fit so far is saved in %s. To go on from there: hmmrun fit %s", path, shellWord(path))
+		f.log.Warn().Msgf("the best fit so far is saved in %s. To go on from there: %s", path, f.nextCommand("fit", path))
 	} else {
 		f.log.Warn().Msgf("%d of the %d models could be fitted, and %s holds them", len(f.fits), len(f.models), path)
 	}
 	return nil
-}
-
-func shellWord(path string) string {
-	if !strings.ContainsAny(path, " \t\n'\"`$&|;<>()[]{}*?!#~") {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }

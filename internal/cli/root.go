@@ -13,8 +13,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-
-	"github.com/hmmrun/hmmrun/internal/compare"
 )
 
 const (
@@ -36,7 +34,7 @@ func Main() int {
 	root.Example = "  hmmrun init data.csv\n  hmmrun compare data.hcl\n  hmmrun decode data.fitted.hcl --model 'hmm[3]'"
 	root.AddCommand(
 		a.initCommand(),
-		a.compareCommand(compare.Local),
+		a.compareCommand(),
 		a.fitCommand(),
 		a.scoreCommand(),
 		a.decodeCommand(),

@@ -31,8 +31,9 @@ type Options struct {
 	Folds   int
 	Seed    uint64 // of the choice of sequences
 	Threads int
-	// Solve fits a model to all its rows, and Train to a Problem whose Data is only some of them.
-	Solve, Train Solver
+	Solve   Solver
+	// AtOnce is how many fits may be under way; zero means Threads.
+	AtOnce int
 	// Progress, if set, is told of each finished fit, by one goroutine at a time.
 	Progress func(done, total int)
 }
@@ -145,7 +146,7 @@ func (r *Result) fit(ctx context.Context, folds []fold, o Options) {
 		scores[i], errs[i] = make([]HeldOut, len(folds)), make([]error, len(folds))
 		for j, f := range folds {
 			whole := *c.problem
-			tasks.start(func() { scores[i][j], errs[i][j] = f.score(ctx, &whole, o.Train) })
+			tasks.start(func() { scores[i][j], errs[i][j] = f.score(ctx, &whole, o.Solve) })
 		}
 		tasks.start(func() { c.Fitted, c.Err = o.Solve(ctx, c.problem) })
 	}
@@ -172,7 +173,7 @@ type tasks struct {
 
 func newTasks(ctx context.Context, total int, o Options) *tasks {
 	t := &tasks{ctx: ctx, total: total, progress: o.Progress}
-	t.SetLimit(o.Threads)
+	t.SetLimit(cmp.Or(o.AtOnce, o.Threads))
 	return t
 }
 

@@ -96,17 +96,15 @@ func forward(d *graph.Data, stretch func(rows int) (from, to int)) fold {
 
 // score fits a problem afresh to the fold's training rows, and scores its test rows.
 func (f fold) score(ctx context.Context, whole *job.Problem, solve Solver) (HeldOut, error) {
-	g, training := whole.Graph, *whole
+	g := whole.Graph
 	if whole.Model.Declared.Result != nil && g.FreeParameters() > 0 {
 		return HeldOut{}, errors.New("it starts from an earlier fit, which may have seen those rows; compare the spec that it was fitted from")
 	}
-	training.Data = whole.Data.Select(f.train, 1)
-	training.Data.Unfinished = f.forward
-	training.Observations = g.Observations(training.Data, graph.Span{To: training.Data.Rows()})
-	if err := g.CheckFittable(training.Data); err != nil {
+	training, err := whole.Keep(f.train, f.forward)
+	if err != nil {
 		return HeldOut{}, err
 	}
-	fitted, err := solve(ctx, &training)
+	fitted, err := solve(ctx, training)
 	if err != nil {
 		return HeldOut{}, err
 	}

@@ -14,6 +14,9 @@ type Problem struct {
 	Model *Model
 	inference.Fitter
 	Observations float64
+	// Skip and Kept say how Data came from the table: they are what Problem and Keep were given.
+	Skip int
+	Kept []graph.Span
 }
 
 // Fitted is a model with every parameter written, and how it was found.
@@ -77,9 +80,17 @@ func (m *Model) Problem(data *Data, flags specs.Fit, skip int) (*Problem, error)
 		return nil, err
 	}
 	return &Problem{
-		Model: m, Observations: g.Observations(rows, graph.Span{To: rows.Rows()}),
+		Model: m, Skip: skip, Observations: g.Observations(rows, graph.Span{To: rows.Rows()}),
 		Fitter: inference.Fitter{Graph: g, Data: rows, Settings: m.Settings(flags)},
 	}, nil
+}
+
+// Keep returns the problem on some of its rows, with each span as one sequence.
+func (p Problem) Keep(spans []graph.Span, unfinished bool) (*Problem, error) {
+	p.Kept, p.Data = spans, p.Data.Select(spans, 1)
+	p.Data.Unfinished = unfinished
+	p.Observations = p.Graph.Observations(p.Data, graph.Span{To: p.Data.Rows()})
+	return &p, p.Graph.CheckFittable(p.Data)
 }
 
 // Solve fits the model. If ctx ends first, it returns the best so far, if any, together with the error.

@@ -17,6 +17,8 @@ type Environment struct {
 	Families graph.Families
 	Threads  int
 	Stdin    io.Reader
+	// Memory, if positive, is the bytes that the whole process may use. A job that needs more is refused.
+	Memory int64
 	// MemoryLimit, if positive, is the bytes that a table may keep in memory.
 	MemoryLimit int64
 	// Reject, if set, is told of each model that does not compile, which is then left out.

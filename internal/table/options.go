@@ -51,7 +51,7 @@ func newOptions(r Request) (o *options, err error) {
 	if o.step, err = parseStep(r.Step); err != nil {
 		return nil, err
 	}
-	o.files, err = expand(r.Paths)
+	o.files, err = Expand(r.Paths)
 	return o, err
 }
 
