@@ -167,7 +167,7 @@ func (s *Stepper) makeRoom(b *Belief) error {
 // to matter. Later rows cannot tell it from a younger stay in the same state, so it is measured
 // against those, however unlikely they all are now. Only a deep trellis gives up on lost causes.
 func (s *Stepper) inspectBrim(b *Belief) (likeliest float64, matters bool) {
-	const negligible, deep, lost = -50, 1 << 10, -700
+	const negligible, deep, lost = -50, 1 << 8, -700
 	l := b.level
 	tops := s.buffer(0, l.kinds)
 	asRow(tops).Fill(math.Inf(-1))

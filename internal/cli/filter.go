@@ -57,9 +57,6 @@ func isLive(path string) bool {
 
 // follow answers rows as they arrive.
 func (a *app) follow(ctx context.Context, w io.Writer, m *job.Model) error {
-	input := interruptible(ctx, m.Spec.Stdin)
-	defer input.Close()
-	m.Spec.Stdin = input
 	keys := newKeys(m, len(m.Spec.Source.Data.Paths))
 	header := keys.header(predict.StateNames(m.Graph))
 	return predict.Follow(ctx, m, func(answers *predict.Answers) error {
@@ -75,15 +72,4 @@ func (a *app) follow(ctx context.Context, w io.Writer, m *job.Model) error {
 		header = nil
 		return err
 	})
-}
-
-// interruptible returns a reader that stops waiting for r when ctx ends.
-func interruptible(ctx context.Context, r io.Reader) io.ReadCloser {
-	reader, writer := io.Pipe()
-	context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
-	go func() {
-		_, err := io.CopyBuffer(writer, struct{ io.Reader }{r}, make([]byte, 1<<20))
-		writer.CloseWithError(err)
-	}()
-	return reader
 }
