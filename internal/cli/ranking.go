@@ -132,6 +132,10 @@ func writeFootnotes(w io.Writer, r *compare.Result) {
 	if unconverged != nil {
 		notes = append(notes, "Not converged, so a higher --max-iterations may improve: "+strings.Join(unconverged, ", ")+".")
 	}
+	writeNotes(w, notes)
+}
+
+func writeNotes(w io.Writer, notes []string) {
 	for _, note := range notes {
 		fmt.Fprintln(w, wordwrap.WrapString(printable(note), lineWidth))
 	}
