@@ -167,7 +167,7 @@ func TestVerdict(t *testing.T) {
 		"hmm[2] is best, 5.0 ahead of hmm[3] in BIC; time matters, as the best model without it, gmm[1], is 30.0 behind.": {
 			entry("gmm", 1, 130), entry("hmm", 2, 100), entry("hmm", 3, 105),
 		},
-		"gmm[1] is best, 9.0 ahead of hmm[2] in BIC; time does not seem to matter, as the best model with it, hmm[2], is 9.0 behind.": {
+		"gmm[1] is best, 9.0 ahead of hmm[2] in BIC, so there is no sign of regimes; time does not seem to matter, as the best model with it, hmm[2], is 9.0 behind.": {
 			entry("gmm", 1, 100), entry("hmm", 1, 100-1e-9), entry("hmm", 2, 109),
 		},
 		"It is too close to call between gmm[2] and hmm[2], only 1.5 apart in BIC; these data do not settle whether time matters.": {
@@ -179,7 +179,7 @@ func TestVerdict(t *testing.T) {
 		"hmm[2] is best, 5.0 ahead of hmm[3] in BIC; but hmm[3] predicts the held-out rows better; hmm[2] is the smallest of its range, so try fewer states too.": {
 			held(entry("hmm", 2, 100), -20), held(entry("hmm", 3, 105), -15),
 		},
-		"hmm[2] has no rival to be compared with.": {{Name: "hmm[9]", Unsound: true}, entry("hmm", 2, 100)},
+		"hmm[2] has no rival to be compared with.": {{Name: "hmm[9]", Unsound: true, States: 9, Criteria: job.Criteria{FreeParameters: 18}}, entry("hmm", 2, 100)},
 	} {
 		if got := Rank(entries).Verdict(); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)

@@ -15,6 +15,9 @@ func (r Ranking) Verdict() string {
 	if r.Best() == nil {
 		return "No model wins: in each a state collapsed onto a few values, so try fewer states or another family."
 	}
+	if len(r) == 1 || r[1].Unsound {
+		return r[0].Name + " has no rival to be compared with."
+	}
 	return r.winner() + r.time() + r.prediction() + r.edge() + "."
 }
 
@@ -24,12 +27,12 @@ func (r Ranking) winner() string {
 	switch {
 	case next != nil && r.Distance(*next) < TooClose:
 		return fmt.Sprintf("It is too close to call between %s and %s, only %.1f apart in BIC", best.Name, next.Name, r.Distance(*next))
+	case next != nil && best.States == 1 && next.States > 1:
+		return fmt.Sprintf("%s is best, %.1f ahead of %s in BIC, so there is no sign of regimes", best.Name, r.Distance(*next), next.Name)
 	case next != nil:
 		return fmt.Sprintf("%s is best, %.1f ahead of %s in BIC", best.Name, r.Distance(*next), next.Name)
-	case len(r) > 1 && !r[1].Unsound:
-		return fmt.Sprintf("%s and %s fit alike", best.Name, r[1].Name)
 	}
-	return best.Name + " has no rival to be compared with"
+	return fmt.Sprintf("%s and %s fit alike", best.Name, r[1].Name)
 }
 
 // sameModel reports two spellings of one model, such as a chain and a mixture with one state each.
