@@ -61,10 +61,11 @@ func (p *Parameter) Total(params []float64, row int) float64 {
 func (g *Graph) FreeParameters() int {
 	count := 0
 	for _, p := range g.Parameters {
+		symmetric := p.Constraint == emissions.Covariance
 		p.Groups(func(_ int, group Span) {
 			free := 0
 			for i, held := range In(g.Held, group) {
-				if !held && (p.Constraint != emissions.Covariance || i%p.Width() <= i/p.Width()) {
+				if !held && (!symmetric || i%p.Width() <= i/p.Width()) {
 					free++
 				}
 			}
