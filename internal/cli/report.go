@@ -63,7 +63,10 @@ func (a *app) report(ctx context.Context, path string, flags specs.Fit) error {
 	origin := "The parameters are those of " + filepath.Base(path) + "."
 	if report.Unfitted(models) {
 		if saved := a.savedFits(path, models, data, flags); saved != nil {
-			why := fmt.Sprintf(", which is newer than the spec and its data and holds %d of its %s", len(saved), count(len(models), "model"))
+			why := ", which is newer than the spec and its data"
+			if len(saved) < len(models) {
+				why += fmt.Sprintf(" and holds %d of the %d models", len(saved), len(models))
+			}
 			models, origin = saved, "The parameters are those of "+filepath.Base(fittedPath(path))+why+"."
 			a.log.Info().Msg("using " + printable(fittedPath(path)) + why)
 		} else {
@@ -93,7 +96,7 @@ func (a *app) savedFits(path string, models []*job.Model, data *job.Data, flags 
 	}
 	source := models[0].Spec.Source
 	for _, input := range slices.Concat([]string{path}, source.Arrays, data.Files) {
-		if info, err := os.Stat(input); err != nil || !info.Mode().IsRegular() || info.ModTime().After(saved.ModTime()) {
+		if info, err := os.Stat(input); err != nil || !info.Mode().IsRegular() || !saved.ModTime().After(info.ModTime()) {
 			return nil
 		}
 	}

@@ -32,11 +32,12 @@ type limits struct {
 	nodes  int     // latents, observed nodes or tables
 	states int     // on one ring
 	moves  int     // on one ring
-	least  float64 // chance that gets an arrow
+	least  float64 // share of the chance of leaving, or of starting, that gets an arrow
+	trace  float64 // a chance below it passes for zero
 }
 
 var (
-	readable = limits{nodes: 8, states: 20, moves: 40, least: 0.005}
+	readable = limits{nodes: 8, states: 20, moves: 40, least: 0.005, trace: 1e-6}
 	// DOT is for other programs, so it leaves nothing out.
 	unlimited = limits{nodes: math.MaxInt, states: math.MaxInt, moves: math.MaxInt}
 )

@@ -25,7 +25,9 @@ func states(g *graph.Graph, most limits) *Diagram {
 		}
 		m.explain(d)
 	}
-	if len(d.panels) == most.nodes {
+	if len(d.panels) == 1 && len(g.Latents) == 1 {
+		d.panels[0].title = ""
+	} else if len(d.panels) == most.nodes {
 		d.note("At most %d tables are drawn; the DOT format has them all.", most.nodes)
 	}
 	if g.Unwritten() != nil {
@@ -158,9 +160,10 @@ func (m *machine) drawMoves(p *panel, nodes []*node, sides []point, table int) {
 		}
 		slices.SortStableFunc(targets, func(a, b int) int { return cmp.Compare(math.Abs(chance(b)), math.Abs(chance(a))) })
 		for rank, to := range targets {
-			// The likeliest ways to stay and to leave are drawn, however rare.
-			if rank > 1 && (rank >= m.most.moves/len(nodes) || math.Abs(chance(to)) < m.most.least) || math.Abs(chance(to)) < m.most.least*1e-4 {
-				m.pruned = true
+			// A move is rare only against the others that leave, since most chains seldom leave at all.
+			size, leaving := math.Abs(chance(to)), math.Abs(1-chance(from))
+			if rank >= m.most.moves/len(nodes) || size < max(m.most.least*leaving, m.most.trace) {
+				m.pruned = m.pruned || size >= m.most.trace
 				break
 			}
 			e := p.move(source, nodes[to], chance(to))
@@ -179,8 +182,8 @@ func (m *machine) drawEnds(p *panel, nodes []*node, sides []point) {
 	}
 	for state, n := range nodes {
 		end := func(s shape, name string, turn, chance float64) {
-			if chance == 0 || chance < m.most.least && s == entry || chance < m.most.least*1e-4 {
-				m.pruned = m.pruned || chance > 0
+			if chance == 0 || chance < m.most.trace || chance < m.most.least && s == entry {
+				m.pruned = m.pruned || chance >= m.most.trace
 				return
 			}
 			mark, side := p.add(s, "", name), sides[state]*cmplx.Rect(1, turn)

@@ -36,6 +36,22 @@ func (a axis) padded(share float64) axis {
 	return a
 }
 
+// stretched makes room for those of some values that a wider axis holds.
+func (a axis) stretched(values []float64, within axis) axis {
+	for _, value := range values {
+		if within.holds(value) {
+			a.from, a.to = min(a.from, value), max(a.to, value)
+		}
+	}
+	return a
+}
+
+// emptyAxis holds nothing, and everything holds every finite value.
+var (
+	emptyAxis  = axis{from: math.MaxFloat64, to: -math.MaxFloat64}
+	everything = axis{from: -math.MaxFloat64, to: math.MaxFloat64}
+)
+
 func (a axis) holds(value float64) bool { return value >= a.from && value <= a.to }
 
 // roundStep returns the least of 1, 2 or 5 times a power of ten that is at least the given step.
@@ -49,10 +65,10 @@ func roundStep(step float64) float64 {
 	return 10 * power
 }
 
-// ticks returns about so many ticks, or one for each name.
-func (a axis) ticks(about int) (ticks []tick) {
+// ticks returns about so many ticks, or else one for each name, cut to the longest that fits.
+func (a axis) ticks(about, longest int) (ticks []tick) {
 	for i, name := range a.names {
-		ticks = append(ticks, tick{float64(i), diagram.Shorten(name, 10)})
+		ticks = append(ticks, tick{float64(i), diagram.Shorten(name, longest)})
 	}
 	if a.names != nil {
 		return ticks

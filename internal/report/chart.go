@@ -15,7 +15,7 @@ const (
 	black = "#1f2328"
 	slate = "#59636e"
 	grey  = "#b9c0c8"
-	pale  = "#d9dee3"
+	pale  = "#d3d9df"
 )
 
 // The page's width, and the margins around a chart's marks.
@@ -137,7 +137,7 @@ func writeText(svg *strings.Builder, x, y float64, attributes, text string) {
 // svg returns the finished chart. With no title, the x axis gets no labels: it shares the next chart's.
 func (c *chart) svg(description string) template.HTML {
 	var body strings.Builder
-	for _, t := range c.y.ticks(max(int(c.height/30), 3)) {
+	for _, t := range c.y.ticks(max(int(c.height/30), 3), 8) {
 		fmt.Fprintf(&body, `<path d="M0 %.1fh%g" stroke="#eceff2"/>`, c.down(t.at), c.width)
 		writeText(&body, -7, c.down(t.at)+4, `text-anchor="end"`, t.text)
 	}
@@ -154,7 +154,7 @@ func (c *chart) writeXAxis(svg *strings.Builder) float64 {
 	if c.x.dates {
 		room = 80
 	}
-	ticks, longest, depth := c.x.ticks(max(int(c.width/room), 4)), 0, 18.0
+	ticks, longest, depth := c.x.ticks(max(int(c.width/room), 4), 14), 0, 18.0
 	for _, t := range ticks {
 		longest = max(longest, len([]rune(t.text)))
 	}
@@ -179,5 +179,5 @@ func (c *chart) writeXAxis(svg *strings.Builder) float64 {
 
 // area fills from a line down to zero.
 func (c *chart) area(xs, ys []float64, color string) {
-	fmt.Fprintf(&c.marks, `<path d="%sV%.1fH%.1fz" fill=%q/>`, c.path(xs, ys), c.down(0), c.across(xs[0]), color)
+	fmt.Fprintf(&c.marks, `<path d="%sV%.1fH%.1fz" fill=%q shape-rendering="crispEdges"/>`, c.path(xs, ys), c.down(0), c.across(xs[0]), color)
 }

@@ -26,10 +26,14 @@ func (s *study) densities(_ context.Context, to *section) error {
 	}
 	columns = firstFew(to, columns, 2*mostColumns, "columns")
 	var charts []template.HTML
+	legend := []swatch{{pale, "data"}}
 	for _, col := range columns {
-		draw := s.histogram
+		draw, summed := s.histogram, true
 		if f := s.g.Factors[col.factor]; col.Symbols != nil || s.tallies(col) || f.Layout.Discrete && col.axis.to-col.axis.from < mostCounts {
-			draw = s.bars
+			draw, summed = s.bars, len(s.colors(col)) > mostStates
+		}
+		if summed {
+			legend = append(legend[:1], swatch{black, "all states together"})
 		}
 		c, err := draw(to, col)
 		if err != nil {
@@ -38,7 +42,7 @@ func (s *study) densities(_ context.Context, to *section) error {
 		}
 		charts = append(charts, c.svg("fitted and observed distribution of "+c.x.title))
 	}
-	s.addLegends(to, columns, swatch{grey, "data"}, swatch{black, "all states together"})
+	s.addLegends(to, slices.DeleteFunc(columns, func(c *column) bool { return len(s.colors(c)) > mostStates }), legend...)
 	to.add(part{Charts: charts})
 	to.Lead = "Each state's fitted distribution, scaled by its share of the rows. Together they should follow the data."
 	return nil
@@ -83,12 +87,12 @@ func (s *study) histogram(to *section, col *column) (*chart, error) {
 	for i, height := range heights {
 		c.bar(start+width*(float64(i)+0.03), start+width*(float64(i)+0.97), 0, height, pale)
 	}
+	c.line(xs, sum, black, 1.6)
 	for state, color := range s.colors(col) {
 		if curves.Rows <= mostStates {
-			c.line(xs, curves.Row(state), color, 2.6)
+			c.line(xs, curves.Row(state), color, 2.2)
 		}
 	}
-	c.line(xs, sum, black, 1.1)
 	if col.beyond > 0 {
 		to.note("%s has %s off the scale.", col.Name, diagram.Count(col.beyond, "outlier"))
 	}
@@ -108,7 +112,7 @@ func (s *study) bars(to *section, col *column) (*chart, error) {
 		if x.names != nil {
 			at = float64(i)
 		}
-		c.bar(at-0.42, at, 0, shares[i], grey)
+		c.bar(at-0.42, at, 0, shares[i], pale)
 		if chances.Rows > mostStates {
 			c.bar(at, at+0.42, 0, sum[i], black)
 			continue

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"html/template"
-	"math"
 	"slices"
 
 	"github.com/hmmrun/hmmrun/graph"
@@ -22,9 +21,9 @@ var fan = []struct {
 
 // forecast draws the last rows of the last sequence, and a fan of what may follow.
 func (s *study) forecast(ctx context.Context, to *section) error {
-	columns := slices.DeleteFunc(s.numbers(), s.tallies)
+	columns := s.measured()
 	if len(columns) == 0 {
-		return errors.New("the model observes no column of measurements or plain counts; hmmrun forecast gives the chance of each state and symbol")
+		return errors.New("the model observes only symbols, which make no fan; hmmrun forecast gives the chance of each state and symbol")
 	}
 	if i := slices.IndexFunc(s.g.Columns, func(c graph.Column) bool { return c.Input }); i >= 0 {
 		return fmt.Errorf("it needs future values of the input %q, which hmmrun forecast can take", s.g.Columns[i].Name)
@@ -59,21 +58,16 @@ func (s *study) forecast(ctx context.Context, to *section) error {
 }
 
 func (s *study) fanChart(col *column, past graph.Span, predictions []*predict.Prediction) *chart {
-	x, y := s.time.over(past), col.axis
+	x := s.time.over(past)
 	// Time goes on at the pace of the rows shown.
 	pace, now := (x.to-x.from)/float64(past.Len()), s.time.at[past.To-1]
 	var xs []float64
 	for step := range predictions[0].Steps {
 		xs = append(xs, now+pace*float64(step+1))
 	}
-	y.from, y.to = math.Inf(1), math.Inf(-1)
-	recent := slices.DeleteFunc(slices.Clone(graph.In(col.values, past)), func(value float64) bool { return !col.axis.holds(value) })
-	for _, value := range slices.Concat(recent, predictions[0].Column(col.Name+".lower"), predictions[0].Column(col.Name+".upper")) {
-		if !math.IsNaN(value) && !math.IsInf(value, 0) {
-			y.from, y.to = min(y.from, value), max(y.to, value)
-		}
-	}
-	if x.to = xs[len(xs)-1]; y.from > y.to {
+	y := emptyAxis.stretched(graph.In(col.values, past), col.axis)
+	y = y.stretched(slices.Concat(predictions[0].Column(col.Name+".lower"), predictions[0].Column(col.Name+".upper")), everything)
+	if y.title, x.to = col.Name, xs[len(xs)-1]; y.from > y.to {
 		y = col.axis
 	}
 	c := newChart(1, 150, x, y.padded(0.07))

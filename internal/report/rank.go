@@ -2,7 +2,6 @@ package report
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -37,7 +36,7 @@ func Choose(ctx context.Context, models []*job.Model, name string, data *job.Dat
 	if given > 0 {
 		s.Remarks = append(s.Remarks, fmt.Sprintf("These scores take %s at the start of each sequence as given.", diagram.Count(given, "row")))
 	}
-	var failures []error
+	var failure error
 	for _, c := range candidates {
 		if c.Fitted != nil {
 			c.Model = c.Fitted.Model
@@ -45,13 +44,13 @@ func Choose(ctx context.Context, models []*job.Model, name string, data *job.Dat
 		if c.Err != nil {
 			s.Remarks = append(s.Remarks, fmt.Sprintf("%s failed: %v", c.Name, c.Err))
 		}
-		if c.Err != nil && job.Selects(name, c.Name) {
-			failures = append(failures, fmt.Errorf("%s: %w", c.Name, c.Err))
+		if c.Err != nil && job.Selects(name, c.Name) && failure == nil {
+			failure = fmt.Errorf("the model %s: %w", c.Name, c.Err)
 		}
 	}
 	best := slices.IndexFunc(s.Ranking, func(e compare.Entry) bool { return job.Selects(name, e.Name) })
 	if best < 0 {
-		return s, errors.Join(failures...)
+		return s, failure
 	}
 	s.Model = candidates[slices.IndexFunc(candidates, func(c *compare.Candidate) bool { return c.Name == s.Ranking[best].Name })].Model
 	return s, ctx.Err()

@@ -8,7 +8,6 @@ package report
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
 	"html/template"
 	"io"
@@ -134,8 +133,6 @@ func (s *study) facts() string {
 	return fmt.Sprintf("%s in %s; %s; log-likelihood %.2f.", diagram.Count(s.Data.Rows, "row"),
 		diagram.Count(len(s.Data.Starts)-1, "sequence"), diagram.Count(s.g.FreeParameters(), "free parameter"), s.logLikelihood)
 }
-
-var errNoNumbers = errors.New("the model observes no column of numbers")
 
 // firstFew returns at most so many items, and says if that leaves some out.
 func firstFew[T any](s *section, items []T, most int, nouns string) []T {

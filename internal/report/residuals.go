@@ -22,8 +22,10 @@ const z95 = 1.959964
 // residuals checks that each column's one-step-ahead residuals are independent and standard normal.
 func (s *study) residuals(ctx context.Context, to *section) error {
 	const most = 100_000 // rows; more would show nothing new
-	if len(s.numbers()) == 0 {
-		return errNoNumbers
+	if len(s.measured()) == 0 {
+		return errors.New("the model observes only symbols, which have no order")
+	} else if s.rows.Weights != nil {
+		return errors.New("a weighted row stands for many, but has only one residual")
 	}
 	data := s.Data
 	if data.Rows > most {

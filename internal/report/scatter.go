@@ -5,7 +5,6 @@ import (
 	"errors"
 	"html/template"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -27,28 +26,18 @@ func (s *study) scatter(_ context.Context, to *section) error {
 		to.Lead = "An ellipse shows a state's mean and covariance under the model. It holds 95% of a normal state's rows."
 	}
 	s.addLegends(to, columns[:1])
-	across, height := 3, 220.0
-	if len(columns) == 2 {
-		across, height = 2, 340
-	}
+	across, rows := min(len(columns), 3), sample(s.all(), mostDots/2)
 	var charts []template.HTML
-	rows, colors := sample(s.all(), mostDots/2), s.colors(columns[0])
 	for i, x := range columns {
 		for j := i + 1; j < len(columns); j++ {
 			y := columns[j]
-			c := newChart(across, height, x.axis.padded(0.1), y.axis.padded(0.1))
-			dots := c.cloud(len(rows) * across * across / 2)
-			for _, row := range rows {
-				dots.dot(x.values[row], y.values[row], colors[s.state(columns[0], row)]+"b0")
-			}
-			dots.draw()
+			outlines := make([]outline, len(draws))
 			for state, own := range draws {
 				if own != nil {
-					xs, ys := ellipse(own[i], own[j])
-					c.line(xs, ys, colors[state], 2)
+					outlines[state] = ellipse(own[i], own[j], x.axis.padded(0.5), y.axis.padded(0.5))
 				}
 			}
-			charts = append(charts, c.svg(y.Name+" against "+x.Name))
+			charts = append(charts, s.pairChart(across, x, y, columns[0], rows, outlines).svg(y.Name+" against "+x.Name))
 		}
 	}
 	to.add(part{Charts: charts})
@@ -56,6 +45,26 @@ func (s *study) scatter(_ context.Context, to *section) error {
 		to.note("The dots are a sample of %d rows.", len(rows))
 	}
 	return nil
+}
+
+type outline struct{ xs, ys []float64 }
+
+// pairChart draws some rows of two columns, in the colours of a third, under each state's outline.
+func (s *study) pairChart(across int, x, y, coloring *column, rows []int, outlines []outline) *chart {
+	xAxis, yAxis, colors := x.axis, y.axis, s.colors(coloring)
+	for _, o := range outlines {
+		xAxis, yAxis = xAxis.stretched(o.xs, x.axis.padded(0.4)), yAxis.stretched(o.ys, y.axis.padded(0.4))
+	}
+	c := newChart(across, float64(pageWidth/across-130), xAxis.padded(0.04), yAxis.padded(0.04))
+	dots := c.cloud(len(rows) * across * across / 4)
+	for _, row := range rows {
+		dots.dot(x.values[row], y.values[row], colors[s.state(coloring, row)]+"c0")
+	}
+	dots.draw()
+	for state, o := range outlines {
+		c.line(o.xs, o.ys, colors[state], 2)
+	}
+	return c
 }
 
 // drawEachState returns [state][column][draw], drawn from the model at rows that are in each state.
@@ -108,24 +117,24 @@ func (s *study) drawAt(factor int, rows []int, draws int) (emissions.Block, erro
 	return block, s.model.Density(factor).Sample(block, states, s.Seed+uint64(factor))
 }
 
-// ellipse returns the outline that holds 95% of a normal distribution with the moments of some points.
-func ellipse(xs, ys []float64) (outlineX, outlineY []float64) {
-	xs, ys = slices.Clone(xs[:min(len(xs), len(ys))]), slices.Clone(ys[:min(len(xs), len(ys))])
-	n := 0
-	for i := range xs {
-		if !math.IsNaN(xs[i] + ys[i]) {
-			xs[n], ys[n], n = xs[i], ys[i], n+1
+// ellipse returns the outline that holds 95% of a normal distribution with the moments of some
+// draws. It leaves out those beyond two axes, because a heavy tail may have no variance.
+func ellipse(drawsX, drawsY []float64, x, y axis) (o outline) {
+	var xs, ys []float64
+	for i := range min(len(drawsX), len(drawsY)) {
+		if x.holds(drawsX[i]) && y.holds(drawsY[i]) {
+			xs, ys = append(xs, drawsX[i]), append(ys, drawsY[i])
 		}
 	}
-	meanX, sdX := stat.MeanStdDev(xs[:n], nil)
-	meanY, sdY := stat.MeanStdDev(ys[:n], nil)
+	meanX, sdX := stat.MeanStdDev(xs, nil)
+	meanY, sdY := stat.MeanStdDev(ys, nil)
 	reach, phase := math.Sqrt(-2*math.Log(0.05)), math.Pi/2
-	if correlation := stat.Correlation(xs[:n], ys[:n], nil); !math.IsNaN(correlation) {
+	if correlation := stat.Correlation(xs, ys, nil); !math.IsNaN(correlation) {
 		phase = math.Acos(min(max(correlation, -1), 1))
 	}
 	for i := range 73 {
 		angle := float64(i) * math.Pi / 36
-		outlineX, outlineY = append(outlineX, meanX+reach*sdX*math.Cos(angle)), append(outlineY, meanY+reach*sdY*math.Cos(angle+phase))
+		o.xs, o.ys = append(o.xs, meanX+reach*sdX*math.Cos(angle)), append(o.ys, meanY+reach*sdY*math.Cos(angle+phase))
 	}
-	return outlineX, outlineY
+	return o
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"html/template"
 	"math"
@@ -15,8 +16,7 @@ import (
 
 const (
 	longSeries = 1500 // rows, beyond which they are too dense to follow
-	closeUp    = 300
-	mostRows   = 8 // symbols up the side of a series
+	mostRows   = 8    // symbols up the side of a series
 )
 
 // series draws the columns over time, coloured by the most probable path, above what is known of the latents.
@@ -32,15 +32,16 @@ func (s *study) series(_ context.Context, to *section) error {
 	if s.Marginals == nil {
 		latents = nil
 		if len(columns) == 0 {
-			return fmt.Errorf("the model has too many symbols and states to draw over time")
+			return errors.New("the model has too many symbols and states to draw over time")
 		}
 		to.note("With more than %d states, their probabilities are left out; hmmrun decode --probabilities writes them.", mostStates)
 	}
 	s.addLegends(to, columns)
 	s.addSeries(to, columns, latents, s.all())
 	if s.rows.Rows() > longSeries {
-		to.add(part{Heading: fmt.Sprintf("The first %d rows", closeUp)})
-		s.addSeries(to, columns, latents, graph.Span{To: closeUp})
+		rows := s.closeUp()
+		to.add(part{Heading: fmt.Sprintf("The first %d rows", rows.Len())})
+		s.addSeries(to, columns, latents, rows)
 		to.note("In the overview, grey spans the values, dots are a sample of the rows, and what lies under them is averaged.")
 	}
 	if s.Path != nil {
@@ -54,6 +55,16 @@ func (s *study) series(_ context.Context, to *section) error {
 		}
 	}
 	return nil
+}
+
+// closeUp returns enough of the first rows of a long series to show some changes of state.
+func (s *study) closeUp() graph.Span {
+	const step, changes = 300, 10
+	rows := graph.Span{To: step}
+	for len(s.Path) > 0 && rows.To < longSeries && len(slices.Compact(slices.Clone(graph.In(s.Path[0], rows)))) <= changes {
+		rows.To += step
+	}
+	return rows
 }
 
 func (s *study) addSeries(to *section, columns []*column, latents []*graph.Latent, rows graph.Span) {
@@ -87,6 +98,9 @@ func (s *study) columnChart(col *column, rows graph.Span) *chart {
 	c := newChart(1, 150, s.time.over(rows), col.axis.padded(0.07))
 	if col.Symbols != nil {
 		c.height = float64(max(20*col.Levels(), 70))
+	}
+	if s.rows.Sequences() > 1 { // room for their names
+		c.y.to += 12 / c.height * (c.y.to - c.y.from)
 	}
 	shown := sample(rows, mostDots)
 	switch {

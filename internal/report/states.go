@@ -27,7 +27,7 @@ func (s *study) states(_ context.Context, to *section) error {
 
 func (s *study) stateTable(to *section, latent int) *grid {
 	l := s.g.Latents[latent]
-	table, shares, stays := &grid{Head: []string{l.Name, "share of rows"}}, s.shares(l), l.ExpectedStays(s.g.Values)
+	table, shares, stays := &grid{Head: []string{l.Name, "share\nof rows"}}, s.shares(l), l.ExpectedStays(s.g.Values)
 	for state, name := range firstFew(to, l.States, mostStates, "states") {
 		table.Rows = append(table.Rows, gridRow{Color: diagram.Color(state, len(l.States)), Cells: []string{name, fmt.Sprintf("%.1f%%", 100*shares[state])}})
 	}
@@ -38,33 +38,38 @@ func (s *study) stateTable(to *section, latent int) *grid {
 		}
 	}
 	if stays != nil {
-		extend("mean stay, in rows", func(state int) string {
+		extend("mean stay\nin rows", func(state int) string {
 			if stays[state] > 1e15 {
 				return "for ever"
 			}
 			return number(stays[state], 3)
 		})
 	}
-	for _, c := range s.numbers() {
+	for _, c := range s.measured() {
 		f := s.g.Factors[c.factor]
-		if c.latent != latent || !hasOneParent(f) || len(f.Columns) > f.Observed || s.tallies(c) || len(table.Head) == 3+mostColumns {
+		if c.latent != latent || !hasOneParent(f) || len(f.Columns) > f.Observed || len(table.Head) == 2+mostColumns {
 			continue // a state has no one mean, or the table is full
 		}
 		means, variances := kernel.NewMatrix(f.States*f.Observed, 1), kernel.NewMatrix(f.States*f.Observed, 1)
 		if s.model.Density(c.factor).Moments(means, variances, emissions.Block{Matrix: kernel.NewMatrix(f.Observed, 1)}) == nil {
-			extend(c.Name+": mean (sd)", func(state int) string {
+			extend(diagram.Shorten(c.Name, 20)+"\nmean (sd)", func(state int) string {
 				i := state*f.Observed + c.index
-				return fmt.Sprintf("%s (%s)", moment(means.At(i, 0)), moment(math.Sqrt(variances.At(i, 0))))
+				return moments(means.At(i, 0), math.Sqrt(variances.At(i, 0)))
 			})
 		}
 	}
 	return table
 }
 
-// moment formats a mean or a deviation, which a heavy tail may lack.
-func moment(value float64) string {
-	if math.IsNaN(value) || math.IsInf(value, 0) {
+// moments shows a mean to the precision of its deviation. A heavy tail may lack either.
+func moments(mean, sd float64) string {
+	switch {
+	case !everything.holds(mean):
 		return "none"
+	case !everything.holds(sd):
+		return number(mean, 3) + " (none)"
+	case sd < 1e-4 || max(sd, math.Abs(mean)) > 1e12:
+		return fmt.Sprintf("%.4g (%.3g)", mean, sd)
 	}
-	return number(value, 3)
+	return fmt.Sprintf("%.[1]*[2]f (%.[1]*[3]f)", max(2-int(math.Floor(math.Log10(sd))), 0), mean, sd)
 }

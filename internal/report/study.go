@@ -70,6 +70,9 @@ func (s *study) numbers() []*column {
 	return slices.DeleteFunc(slices.Clone(s.columns), func(c *column) bool { return c.Symbols != nil })
 }
 
+// measured is numbers without the counts of symbols.
+func (s *study) measured() []*column { return slices.DeleteFunc(s.numbers(), s.tallies) }
+
 // state returns the state that colours a column at a row.
 func (s *study) state(c *column, row int) int {
 	if c.latent < 0 {
@@ -180,7 +183,7 @@ func (s *study) measure(c *column) {
 // bulk returns the range of the values that lie near the middle 96% of any group, and counts the others.
 func bulk(title string, values []float64, groups ...[]float64) (a axis, beyond int) {
 	const fewest, reach = 10, 2
-	near := axis{from: math.Inf(1), to: math.Inf(-1)}
+	near := emptyAxis
 	for _, group := range groups {
 		if slices.Sort(group); len(group) >= fewest {
 			trim := max(len(group)/50, 1)
@@ -189,7 +192,7 @@ func bulk(title string, values []float64, groups ...[]float64) (a axis, beyond i
 		}
 	}
 	if !(near.to > near.from) {
-		near = axis{from: math.Inf(-1), to: math.Inf(1)}
+		near = everything
 	}
 	a = axis{title: title, from: math.Inf(1), to: math.Inf(-1), whole: true}
 	for _, value := range values {
