@@ -12,6 +12,7 @@ import (
 type effort struct {
 	starts   int // fresh starts before the first move
 	patience int // trials in a row that may fail to improve on the best
+	briefly  int // the same, where only a gross improvement can be had
 	passes   int // E-steps in all
 	length   int // E-steps in one trial
 	// notable is the least gain that counts as an improvement.
@@ -20,19 +21,17 @@ type effort struct {
 
 // What a search may cost, in the units of passCost: any search, and one with many states.
 const (
-	usualCost    = 6e9
+	usualCost    = 8e9
 	greatestCost = 60e9
 )
 
-var patienceScale = 12.0
-
 func effortFor(g *graph.Graph, rows int, partial bool) effort {
 	k, cost := clusters(g), passCost(g, rows)
-	e := effort{starts: batchSize * (1 + k/3), patience: int(patienceScale) * k * (k - 1), notable: 0.05}
+	e := effort{starts: batchSize * (1 + k/3), patience: 20 * k * (k - 1), briefly: 12 * k, notable: 0.05}
 	e.passes = max(int(max(usualCost, min(150*float64(k)*cost, greatestCost))/cost), 300)
 	e.length = min(max(e.passes/(8*k), 18), 300)
 	if partial { // what is small on a part is chance
-		e.patience, e.notable = min(e.patience, 12*k), 5
+		e.patience, e.notable = e.briefly, 5
 	}
 	return e
 }
@@ -67,6 +66,10 @@ func componentWeights(g *graph.Graph, f *graph.Factor) *graph.Parameter {
 	return nil
 }
 
+func hasComponents(g *graph.Graph) bool {
+	return slices.ContainsFunc(g.Factors, func(f *graph.Factor) bool { return componentWeights(g, f) != nil })
+}
+
 func isContinuous(g *graph.Graph, f *graph.Factor) bool {
 	return f.Role == graph.Observation && !f.Layout.Discrete && g.Columns[f.Columns[0]].Symbols == nil
 }
@@ -87,6 +90,9 @@ func passCost(g *graph.Graph, rows int) float64 {
 	for _, l := range g.Latents {
 		if states *= float64(len(l.States)); l.Chain {
 			moves += float64(len(l.States))
+		}
+		if l.Mealy {
+			states *= float64(len(l.States))
 		}
 		if l.Duration != nil {
 			states *= 64 // a typical depth

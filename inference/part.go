@@ -50,7 +50,11 @@ func PartSpans(g *graph.Graph, data *graph.Data, seed uint64, rare func(chosen [
 	return spans, step
 }
 
-func partRows(g *graph.Graph) int { return min(max(16_000, 500*clusters(g), 4*len(g.Values)), 200_000) }
+func partRows(g *graph.Graph) int {
+	const mostShares = 1 << 22 // a start holds a few arrays of rows by states
+	k := clusters(g)
+	return max(16_000, min(max(500*k, 4*len(g.Values)), mostShares/max(k, len(g.Columns))))
+}
 
 // IsSmall reports whether a search takes all the rows.
 func IsSmall(g *graph.Graph, data *graph.Data) bool { return data.Rows() <= 2*partRows(g) }

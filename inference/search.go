@@ -1,9 +1,9 @@
 package inference
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -30,9 +30,10 @@ type search struct {
 // Search looks for the best optima, on a part of the data if it is large. If ctx ends first, it
 // returns what it has found together with the error.
 func (f *Fitter) Search(ctx context.Context) (Shortlist, error) {
-	g, written := f.Graph, f.Graph.Unwritten() == nil
-	if written && (f.Tolerance == 0 || f.MaxIterations == 0 || g.FreeParameters() == 0 || !hasHiddenStates(g, f.Data)) {
-		return Shortlist{Candidates: []Candidate{{Run: Run{Params: g.Values}, Starts: 1}}, Restarts: 1}, nil
+	g := f.Graph
+	plain := f.MaxIterations == 0 || isUnique(g, f.Data)
+	if g.Unwritten() == nil && (plain || f.Tolerance == 0 || g.FreeParameters() == 0 || g.Engine == graph.LinearGaussian) {
+		return startingAt(g.Values), nil
 	}
 	if err := checkRows(g, f.Data); err != nil {
 		return Shortlist{}, err
@@ -42,26 +43,17 @@ func (f *Fitter) Search(ctx context.Context) (Shortlist, error) {
 		part = Part(g, f.Data, f.Seed)
 	}
 	s := &search{Fitter: f, seeder: newSeeder(g, part), partial: f.Whole != nil || part != f.Data}
-	first, err := s.start(0, s.random(0))
-	if err != nil {
-		return Shortlist{}, err
+	if !plain && (f.Restarts != 1 || f.Tolerance > 0) {
+		if err := s.explore(ctx); err != nil && ctx.Err() == nil {
+			return Shortlist{}, err
+		}
 	}
-	list := Shortlist{Candidates: []Candidate{{Run: Run{Params: first}, Starts: 1}}, Restarts: 1}
-	if s.unique() || f.MaxIterations == 0 || f.Restarts == 1 && f.Tolerance == 0 {
-		return list, nil
-	}
-	if err = s.explore(ctx); err != nil && ctx.Err() == nil {
-		return Shortlist{}, err
-	}
-	if len(s.optima) == 0 { // Finish will meet the same fault, unless it lies in the part
-		return list, err
-	}
-	list.Restarts = s.restarts
-	var failure error
-	if list.Candidates, failure = s.shortlist(context.WithoutCancel(ctx)); failure != nil {
-		return Shortlist{}, failure
-	}
-	return list, err
+	list, err := s.shortlist(context.WithoutCancel(ctx))
+	return list, cmp.Or(err, ctx.Err())
+}
+
+func startingAt(params []float64) Shortlist {
+	return Shortlist{Candidates: []Candidate{{Run: Run{Params: params}, Starts: 1}}, Restarts: 1}
 }
 
 func checkRows(g *graph.Graph, data *graph.Data) error {
@@ -96,11 +88,9 @@ func labelsOf(g *graph.Graph, latent int) *graph.Factor {
 	return nil
 }
 
-// unique reports whether the answer does not depend on the start.
-func (s *search) unique() bool {
-	g := s.graph
-	mixed := slices.ContainsFunc(g.Factors, func(f *graph.Factor) bool { return componentWeights(g, f) != nil })
-	return g.Engine != graph.LinearGaussian && !mixed && !hasHiddenStates(g, s.data)
+// isUnique reports whether the answer does not depend on the start.
+func isUnique(g *graph.Graph, data *graph.Data) bool {
+	return g.Engine != graph.LinearGaussian && !hasComponents(g) && !hasHiddenStates(g, data)
 }
 
 func (s *search) random(trial int) *rand.Rand { return rand.New(rand.NewPCG(s.Seed, uint64(trial))) }
@@ -135,7 +125,7 @@ func (s *search) explore(ctx context.Context) error {
 func (s *search) improve(ctx context.Context) error {
 	e := s.effort
 	e.passes += s.passes * min(s.Restarts, 1) // starts that were asked for are extra
-	for improved := s.trials; len(s.optima) > 0 && s.trials-improved < e.patience && s.passes < e.passes; {
+	for improved := s.trials; len(s.optima) > 0 && s.trials-improved < s.patience() && s.passes < e.passes; {
 		leader, trials := s.optima[0], []trial(nil)
 		if s.Restarts == 0 {
 			trials = s.fresh(1)
@@ -151,6 +141,15 @@ func (s *search) improve(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// patience is how many trials in a row may fail to improve on the best. To beat a clear optimum, a
+// move must mend a gross fault, and those are found quickly.
+func (s *search) patience() int {
+	if s.optima[0].isClear() && !hasComponents(s.graph) {
+		return s.effort.briefly
+	}
+	return s.effort.patience
 }
 
 // revive seeds afresh the states that ended empty, collapsed or identical to another. Unlike
@@ -202,18 +201,18 @@ func (s *search) run(ctx context.Context, trials []trial) error {
 }
 
 // shortlist returns the optima that may prove best on all the data, with their states in order.
-func (s *search) shortlist(ctx context.Context) (list []Candidate, err error) {
-	leader := s.optima[0]
-	kept := optima{leader}
-	for _, o := range s.optima[1:] {
-		// A state that has too few rows in the part may have enough in the whole.
-		if lead := leader.Objective - o.Objective; len(kept) < 3 && (o.Unsound && s.partial && lead < -20 || !o.Unsound && math.Abs(lead) < 3) {
-			kept = append(kept, o)
+func (s *search) shortlist(ctx context.Context) (Shortlist, error) {
+	if len(s.optima) == 0 { // if every trial failed, Finish meets the same fault, unless it lay in the part
+		first, err := s.start(0, s.random(0))
+		if err != nil {
+			return Shortlist{}, err
 		}
+		return startingAt(first), nil
 	}
+	list, kept := Shortlist{Restarts: s.restarts}, s.optima.contenders(s.partial)
 	if s.partial && s.graph.Unwritten() == nil {
 		// The written values go on as they are, and a revival must beat them on the whole.
-		list = []Candidate{{Run: Run{Params: s.graph.Values}, Starts: 1}}
+		list = startingAt(s.graph.Values)
 		kept = slices.DeleteFunc(kept[:1], func(o *optimum) bool { return o.trial == 0 })
 	}
 	for _, o := range kept {
@@ -222,9 +221,9 @@ func (s *search) shortlist(ctx context.Context) (list []Candidate, err error) {
 			c.Run = Run{Params: loosen(s.graph, c.Params)}
 		}
 		if err := arrange(ctx, s.graph, s.data, &c); err != nil {
-			return nil, err
+			return Shortlist{}, err
 		}
-		list = append(list, c)
+		list.Candidates = append(list.Candidates, c)
 	}
 	return list, nil
 }

@@ -52,11 +52,7 @@ func (s *seeder) findHints() []kernel.Matrix {
 	}) {
 		return nil
 	}
-	var even []kernel.Matrix
-	for i := range g.Latents {
-		even = append(even, s.share(i, slices.Repeat([]int{-1}, s.data.Rows())))
-	}
-	params, err := s.fit(g.Values, g.Known, even, rand.New(rand.NewPCG(0, 0)))
+	params, err := s.fit(g.Values, g.Known, s.evenShares(), rand.New(rand.NewPCG(0, 0)))
 	if err != nil {
 		return nil // the starts will meet the same fault
 	}
@@ -76,17 +72,33 @@ func (s *seeder) start(attempt int, rng *rand.Rand) ([]float64, error) {
 	case g.Engine == graph.LinearGaussian:
 		return linearStart(g, s.data, attempt, rng)
 	}
-	var shares []kernel.Matrix
+	return s.fit(g.Values, g.Known, s.deal(attempt, rng), rng)
+}
+
+// deal returns each latent's shares of the rows, for the attempt-th start.
+func (s *seeder) deal(attempt int, rng *rand.Rand) (shares []kernel.Matrix) {
+	if !hasHiddenStates(s.graph, s.data) {
+		return s.evenShares()
+	}
+	hints := s.hints()
+	if attempt == 0 && hints != nil && s.graph.Ergodic() {
+		return hints
+	}
 	for i, states := range s.partitions(attempt, rng) {
-		if hasHiddenStates(g, s.data) && s.hints() != nil && !g.Latents[i].Ordered {
-			match(states, s.hints()[i])
+		if hints != nil && !s.graph.Latents[i].Ordered {
+			match(states, hints[i])
 		}
 		shares = append(shares, s.share(i, states))
 	}
-	if attempt == 0 && hasHiddenStates(g, s.data) && s.hints() != nil && g.Ergodic() {
-		shares = s.hints()
+	return shares
+}
+
+// evenShares gives each state its labelled rows or, if it has none, a share of every row.
+func (s *seeder) evenShares() (shares []kernel.Matrix) {
+	for i := range s.graph.Latents {
+		shares = append(shares, s.share(i, slices.Repeat([]int{-1}, s.data.Rows())))
 	}
-	return s.fit(g.Values, g.Known, shares, rng)
+	return shares
 }
 
 // match renumbers the groups of a partition, so that each goes to the state that hints at its rows.
@@ -138,7 +150,7 @@ func (s *seeder) share(latent int, states []int) kernel.Matrix {
 func (s *seeder) fit(base []float64, held []bool, shares []kernel.Matrix, rng *rand.Rand) ([]float64, error) {
 	g, params := s.graph, slices.Clone(base)
 	for i, f := range g.Factors {
-		if !slices.Contains(graph.In(held, f.Parameters), false) {
+		if f.Role != graph.Observation || !slices.Contains(graph.In(held, f.Parameters), false) {
 			continue
 		}
 		weights := jointWeights(f, s.data, shares)
@@ -156,7 +168,7 @@ func (s *seeder) fit(base []float64, held []bool, shares []kernel.Matrix, rng *r
 		total := kernel.Sum(states)
 		for from := range k { // some of each row's moves go anywhere, so that none starts near impossible
 			row := moves[from*k:][:k]
-			spare := blur*kernel.Sum(row) + 0.5
+			spare := 0.1*kernel.Sum(row) + 0.5
 			kernel.Affine(row, 1, row, spare/float64(2*k))
 			kernel.AddScaled(row, spare/(2*total), states)
 		}
@@ -166,8 +178,6 @@ func (s *seeder) fit(base []float64, held []bool, shares []kernel.Matrix, rng *r
 	}
 	return params, nil
 }
-
-var blur = 0.1
 
 // jointWeights returns each row's weight in each of a factor's states: the product of its parents' shares.
 func jointWeights(f *graph.Factor, data *graph.Data, shares []kernel.Matrix) kernel.Matrix {

@@ -4,14 +4,12 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"sync"
 )
 
 const (
 	roughTolerance = 2e-3 // enough to tell optima apart
-	fineTolerance  = 1e-5
-	sameOptimum    = 0.02 // objectives this close are taken for one optimum
+	fineTolerance  = 1e-5 // enough to tell an optimum from a slow slide
 )
 
 // trial is a way to start one run.
@@ -62,74 +60,9 @@ func (s *search) attempt(ctx context.Context, t trial, number int, bar float64, 
 }
 
 // optimism is how many times over a run is expected to repeat the gain of its last third.
-var optimism = 6.0
+const optimism = 6
 
 // hope is the objective that a run might yet reach.
 func (r *Run) hope() float64 {
 	return r.Objective + optimism*math.Abs(r.LogLikelihood-r.Trace[len(r.Trace)*2/3-1])
-}
-
-// optimum is where a trial ended.
-type optimum struct {
-	Candidate
-	trial   int
-	surveys func() ([]survey, error)
-}
-
-// beats reports whether c has fewer collapsed states than other, or else is higher by more than a margin.
-func (c *Candidate) beats(other *Candidate, margin float64) bool {
-	if c.faults() != other.faults() {
-		return c.faults() < other.faults()
-	}
-	return c.Objective > other.Objective+margin
-}
-
-// optima holds the best few distinct optima, best first. The last may be the best unsound one.
-type optima []*optimum
-
-// contention is how far below the best an optimum may be, and still be worth a move.
-var contention = 8.0
-var pickRate = 0.5
-
-// bar is the objective that a run must hope for, to be carried on.
-func (list optima) bar() float64 {
-	if len(list) == 0 || list[0].Unsound {
-		return math.Inf(-1)
-	}
-	return list[0].Objective
-}
-
-// add takes in the end of a trial. Of two that are the same optimum, the earlier stays.
-func (list *optima) add(o *optimum) {
-	const most = 6
-	all := *list
-	same := slices.IndexFunc(all, func(old *optimum) bool { return math.Abs(old.Objective-o.Objective) < sameOptimum })
-	if same >= 0 {
-		all[same].Starts += o.Starts
-		return
-	}
-	if o.Objective <= list.bar()-contention {
-		return
-	}
-	o.Starts = 1
-	place := 0
-	for place < len(all) && !o.beats(&all[place].Candidate, 0) {
-		place++
-	}
-	all = slices.Insert(all, place, o)
-	*list = nil
-	for i, o := range all {
-		if o.Unsound && (i == 0 || !all[i-1].Unsound) || !o.Unsound && i < most && o.Objective > all[0].Objective-contention {
-			*list = append(*list, o)
-		}
-	}
-}
-
-// pick chooses an optimum to move from, most often the best.
-func (list optima) pick(rng *rand.Rand) *optimum {
-	i := 0
-	for i+1 < len(list) && !list[i+1].Unsound && rng.Float64() < pickRate {
-		i++
-	}
-	return list[i]
 }
