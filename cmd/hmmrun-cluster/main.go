@@ -37,11 +37,10 @@ func workerCommand(program *cli.Program) *cobra.Command {
 	}
 	temporalFlags(cmd, &server, &w.Queue)
 	cmd.Flags().StringArrayVar(&w.Roots, "root", nil, "read data and keep runs' files under this `folder`; may be repeated")
-	cache := cmd.Flags().Uint32("cache", 4096, "`megabytes` of parsed rows to keep between iterations")
 	cobra.CheckErr(cmd.MarkFlagRequired("root"))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		env, log := program.Environment()
-		w.Families, w.Threads, w.Log, w.CacheBytes = env.Families, env.Threads, log, int64(*cache)<<20
+		w.NewRegistry, w.Threads, w.TableBytes, w.Log = program.NewRegistry, env.Threads, env.MemoryLimit, log
 		return w.Run(cmd.Context(), server)
 	}
 	return cmd

@@ -99,14 +99,18 @@ func (a *app) logFailure(err error) {
 
 func (a *app) registry() *plugins.Registry {
 	if a.plugins == nil {
-		options := plugins.Options{Dirs: a.pluginDirs, Log: a.log}
-		if a.isolate {
-			self, _ := os.Executable() // on failure, the plugin's error says that it cannot start
-			options.Isolate = []string{self, "plugins", "serve"}
-		}
-		a.plugins = plugins.NewRegistry(options)
+		a.plugins = a.newRegistry()
 	}
 	return a.plugins
+}
+
+func (a *app) newRegistry() *plugins.Registry {
+	options := plugins.Options{Dirs: a.pluginDirs, Log: a.log}
+	if a.isolate {
+		self, _ := os.Executable() // on failure, the plugin's error says that it cannot start
+		options.Isolate = []string{self, "plugins", "serve"}
+	}
+	return plugins.NewRegistry(options)
 }
 
 func (a *app) close() {

@@ -9,6 +9,7 @@ import (
 	"github.com/hmmrun/hmmrun/inference"
 	"github.com/hmmrun/hmmrun/internal/compare"
 	"github.com/hmmrun/hmmrun/internal/job"
+	"github.com/hmmrun/hmmrun/plugins"
 	"github.com/hmmrun/hmmrun/specs"
 )
 
@@ -53,6 +54,9 @@ func (p *Program) Environment() (job.Environment, zerolog.Logger) {
 	p.app.hasWork.Store(true)
 	return p.app.environment(), p.app.log
 }
+
+// NewRegistry returns plugins that are found as the common flags say. The caller closes it.
+func (p *Program) NewRegistry() *plugins.Registry { return p.app.newRegistry() }
 
 // Main runs the program with the process's arguments and returns its exit status.
 func (p *Program) Main() int { return p.app.execute(p.Root) }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 
 	"github.com/hmmrun/hmmrun/graph"
 	"github.com/hmmrun/hmmrun/inference"
@@ -23,38 +24,40 @@ type question interface {
 // openShard is a shard of one fit, on the worker that holds it.
 type openShard struct {
 	*parsed
-	index   int
-	fit     *compiled
-	folder  folder
-	machine *Worker
+	index  int
+	fit    *compiled
+	folder folder
+	worker *Worker
 }
 
 func answerFile(order string, shard int) string { return fmt.Sprintf("%s.%d", order, shard) }
 
 // answer stores each shard's answer to an order, and returns the queue that finds these shards again.
 func (w *Worker) answer(ctx context.Context, t task) (string, error) {
-	return w.own, w.attend(ctx, t.Folder, func(f folder) error {
-		o, err := get[order](f, t.Order)
+	return w.own, w.attend(ctx, t.Folder, func(f folder) error { return w.answerIn(ctx, f, t) })
+}
+
+func (w *Worker) answerIn(ctx context.Context, f folder, t task) error {
+	o, err := get[order](f, t.Order)
+	if err != nil {
+		return err
+	}
+	w.cache.Lock()
+	defer w.cache.Unlock()
+	for _, index := range t.Shards {
+		s, err := w.openShard(ctx, f, index, o.Reading)
 		if err != nil {
 			return err
 		}
-		w.cache.Lock()
-		defer w.cache.Unlock()
-		for _, index := range t.Shards {
-			s, err := w.openShard(ctx, f, index, o.Reading)
-			if err != nil {
-				return err
-			}
-			answer, err := o.Question.answer(ctx, s)
-			if err != nil {
-				return err
-			}
-			if err := f.put(answerFile(t.Order, index), answer); err != nil {
-				return err
-			}
+		answer, err := o.Question.answer(ctx, s)
+		if err != nil {
+			return err
 		}
-		return nil
-	})
+		if err := f.put(answerFile(t.Order, index), answer); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w *Worker) openShard(ctx context.Context, f folder, index int, r reading) (*openShard, error) {
@@ -64,9 +67,9 @@ func (w *Worker) openShard(ctx context.Context, f folder, index int, r reading) 
 		if err != nil {
 			return nil, err
 		}
-		c.fits[f.Name()] = &compiled{plan: p}
+		c.fits[f.Name()] = &compiled{plan: p, plugins: w.NewRegistry()}
 	}
-	fit, key := c.fits[f.Name()], shardKey{runOf(f.Name()), fmt.Sprint(r.Textual), index}
+	fit, key := c.fits[f.Name()], shardKey{filepath.Dir(f.Name()), fmt.Sprint(r.Textual), index}
 	files, held := fit.Shards[index], c.shards[key]
 	err := files.check(w.roots)
 	if err == nil && held == nil {
@@ -86,7 +89,9 @@ func (w *Worker) openShard(ctx context.Context, f folder, index int, r reading) 
 
 // parse reads files that have passed their check.
 func (w *Worker) parse(ctx context.Context, p *plan, files shard, textual []int) (*parsed, error) {
-	t, err := table.Read(ctx, p.request(files, textual, w.Threads))
+	request := p.request(files, textual)
+	request.Threads, request.MemoryLimit = w.Threads, w.TableBytes
+	t, err := table.Read(ctx, request)
 	if changed := files.check(w.roots); changed != nil { // which would explain any other error
 		err = changed
 	}
@@ -105,7 +110,7 @@ func (s *openShard) bind() (*graph.Graph, *inference.Evaluator, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		if s.fit.graph, err = s.fit.compile(s.machine.Families, schema); err != nil {
+		if s.fit.graph, err = s.fit.compile(s.fit.plugins, schema); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -118,8 +123,8 @@ func (s *openShard) bind() (*graph.Graph, *inference.Evaluator, error) {
 		} else if data, err = g.Bind(s.Table, skip); err != nil {
 			return nil, nil, err
 		}
-		s.evaluators[g] = &inference.Evaluator{Data: data, Threads: s.machine.Threads}
-		s.machine.cache.trim()
+		s.evaluators[g] = &inference.Evaluator{Data: data, Threads: s.worker.Threads}
+		s.worker.cache.trim()
 	}
 	return g, s.evaluators[g], nil
 }

@@ -3,13 +3,13 @@ package cluster
 import (
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/hmmrun/hmmrun/graph"
 	"github.com/hmmrun/hmmrun/inference"
 	"github.com/hmmrun/hmmrun/internal/table"
+	"github.com/hmmrun/hmmrun/plugins"
 )
 
 // cache is what a worker keeps between passes. A task holds its lock throughout, since one task
@@ -25,7 +25,8 @@ type cache struct {
 // compiled is a plan and, once the shards have agreed on a schema, its graph.
 type compiled struct {
 	plan
-	graph *graph.Graph
+	plugins *plugins.Registry
+	graph   *graph.Graph
 }
 
 // shardKey is the same for all the fits of a run, which read the same columns.
@@ -90,17 +91,28 @@ func (c *cache) sweep() {
 		return
 	}
 	defer c.Unlock()
-	gone := func(path string) bool {
+	c.forget(func(path string) bool {
 		_, err := os.Stat(path)
 		return err != nil
+	})
+}
+
+func (c *cache) close() {
+	c.Lock()
+	defer c.Unlock()
+	c.forget(func(string) bool { return true })
+}
+
+func (c *cache) forget(gone func(folder string) bool) {
+	for path, fit := range c.fits {
+		if gone(path) {
+			fit.plugins.Close()
+			delete(c.fits, path)
+		}
 	}
-	maps.DeleteFunc(c.fits, func(path string, _ *compiled) bool { return gone(path) })
 	for key := range c.shards {
 		if gone(key.run) {
 			c.drop(key)
 		}
 	}
 }
-
-// runOf returns the folder of the run that a fit belongs to.
-func runOf(fit string) string { return filepath.Dir(fit) }

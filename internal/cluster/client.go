@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -21,6 +22,7 @@ import (
 
 	"github.com/hmmrun/hmmrun/internal/job"
 	"github.com/hmmrun/hmmrun/internal/table"
+	"github.com/hmmrun/hmmrun/specs"
 )
 
 // Client has a cluster solve the problems of one command, which make up a run.
@@ -41,7 +43,9 @@ type Client struct {
 	shards   []shard
 
 	stopWatching func()
-	started      sync.Map    // the ids of the workflows that may still be running
+	started      sync.Map // the ids of the workflows that may still be running
+	ctrlC        chan os.Signal
+	submitted    atomic.Bool // some fit has been
 	failed       atomic.Bool // some fit has
 	cutOff       atomic.Bool // from the server
 }
@@ -66,14 +70,17 @@ func (c *Client) Begin(ctx context.Context, models []*job.Model, log zerolog.Log
 	if c.temporal, err = c.Server.dial(ctx, log); err != nil {
 		return nil, err
 	}
-	if err = c.ping(ctx); err == nil && c.Attach == "" {
-		err = c.makeFolder(c.folder)
+	if err = c.ping(ctx); err == nil {
+		err = c.open(models)
 	}
 	if err != nil {
 		c.temporal.Close()
 		return nil, err
 	}
-	log.Info().Str("run", c.id).Msgf("if this command is killed, the run goes on; to get its result, repeat the command with --attach %s", c.id)
+	log.Info().Msgf("if this command is killed, the run goes on; to get its result, repeat the command with --attach %s", c.id)
+	c.submitted.Store(c.Attach != "")
+	c.ctrlC = make(chan os.Signal, 1)
+	signal.Notify(c.ctrlC, os.Interrupt)
 	ctx, c.stopWatching = context.WithCancel(ctx)
 	go c.watch(ctx)
 	return files.paths(), nil
@@ -101,11 +108,26 @@ func (c *Client) name(besideData string) error {
 	return nil
 }
 
-func (c *Client) makeFolder(path string) error {
-	if err := cmp.Or(os.MkdirAll(path, c.mode), os.Chmod(path, c.mode)); err != nil {
-		return fmt.Errorf("%w; name a folder that you and the workers can write in with --scratch", err)
+// open makes the run's folder, or checks that it is of the same models and files.
+func (c *Client) open(models []*job.Model) error {
+	f, err := c.makeFolder(c.folder)
+	if err != nil {
+		return err
 	}
-	return nil
+	defer f.Close()
+	var declared []*specs.Model
+	for _, m := range models {
+		declared = append(declared, m.Declared)
+	}
+	return c.claim(f, digest(declared, c.request, c.shards))
+}
+
+func (c *Client) makeFolder(path string) (f folder, err error) {
+	if err := cmp.Or(os.MkdirAll(path, c.mode), os.Chmod(path, c.mode)); err != nil {
+		return f, fmt.Errorf("%w; name a folder that you and the workers can write in with --scratch", err)
+	}
+	f.Root, err = os.OpenRoot(path)
+	return f, err
 }
 
 // ping reports that there is no worker, if none answers.
@@ -139,13 +161,14 @@ func (c *Client) watch(ctx context.Context) {
 	}
 }
 
-// End stops the run's work and removes its folder. It keeps both if the command failed with err
-// through no fault of the fits, so that attaching again loses nothing.
+// End stops the run's work and removes its folder, after a success, a failed fit or Ctrl-C. After
+// any other error, such as a closed terminal or a full disk, it keeps both for a client to attach to.
 func (c *Client) End(ctx context.Context, err error) {
 	defer c.temporal.Close()
 	c.stopWatching()
-	entries, _ := os.ReadDir(c.folder)
-	if err != nil && ctx.Err() == nil && len(entries) > 0 && (c.cutOff.Load() || !c.failed.Load()) {
+	signal.Stop(c.ctrlC)
+	unfinished := ctx.Err() != nil || c.cutOff.Load() || !c.failed.Load()
+	if err != nil && unfinished && c.submitted.Load() && len(c.ctrlC) == 0 {
 		c.log.Warn().Msgf("the run is kept in %s; to get its result, repeat the command with --attach %s", c.folder, c.id)
 		return
 	}

@@ -2,20 +2,14 @@ package cluster
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"time"
 
-	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/temporal"
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/hmmrun/hmmrun/graph"
 	"github.com/hmmrun/hmmrun/inference"
 	"github.com/hmmrun/hmmrun/internal/job"
+	"github.com/hmmrun/hmmrun/plugins"
 	"github.com/hmmrun/hmmrun/specs"
 )
 
@@ -25,25 +19,37 @@ type driver struct {
 	plan
 	checkpoint
 	// ctx is the activity's. Nothing is worth finishing once it ends, as another worker carries on.
-	ctx    context.Context
-	folder folder
+	ctx     context.Context
+	folder  folder
+	plugins *plugins.Registry
+	// pass has every shard answer the order that is stored under a name.
+	pass func(order string) error
 }
 
 func (w *Worker) withDriver(ctx context.Context, path string, work func(*driver) error) error {
-	return w.attend(ctx, path, func(f folder) (err error) {
-		d := &driver{Worker: w, ctx: ctx, folder: f}
-		if d.plan, err = get[plan](f, planFile); err != nil {
+	return w.attend(ctx, path, func(f folder) error {
+		d, err := w.newDriver(ctx, f)
+		if err != nil {
 			return err
 		}
-		if d.checkpoint, err = get[checkpoint](f, checkpointFile); errors.Is(err, fs.ErrNotExist) {
-			d.Owners = make([]string, len(d.Shards))
-		} else if err != nil {
-			return err
-		}
-		d.Settings.Threads = w.Threads
+		defer d.plugins.Close()
 		w.Log.Info().Str("model", d.Spec.Models[0].Name).Str("folder", path).Bool("resumed", d.searched()).Msg("fitting")
 		return work(d)
 	})
+}
+
+func (w *Worker) newDriver(ctx context.Context, f folder) (d *driver, err error) {
+	d = &driver{Worker: w, ctx: ctx, folder: f}
+	if d.plan, err = get[plan](f, planFile); err != nil {
+		return nil, err
+	}
+	if d.checkpoint, err = get[checkpoint](f, checkpointFile); errors.Is(err, fs.ErrNotExist) {
+		d.Owners = make([]string, len(d.Shards))
+	} else if err != nil {
+		return nil, err
+	}
+	d.Settings.Threads, d.plugins, d.pass = w.Threads, w.NewRegistry(), d.passThroughTemporal
+	return d, nil
 }
 
 func (d *driver) searched() bool { return len(d.Progress.Rest.Candidates) > 0 }
@@ -51,51 +57,57 @@ func (d *driver) searched() bool { return len(d.Progress.Rest.Candidates) > 0 }
 // drive fits a model across the shards, unless they prove so small that one worker should do it alone.
 func (w *Worker) drive(ctx context.Context, path string) (alone bool, err error) {
 	err = w.withDriver(ctx, path, func(d *driver) (err error) {
-		f := &inference.Fitter{Settings: d.Settings, Whole: d}
-		if f.Graph, f.Data, err = d.prepare(); err != nil {
-			return err
-		}
-		if alone = f.Data == nil && !d.searched(); alone {
-			return nil
-		}
-		return d.climb(f)
+		alone, err = d.drive()
+		return err
 	})
 	return alone, err
 }
 
+func (d *driver) drive() (alone bool, err error) {
+	f := &inference.Fitter{Settings: d.Settings, Whole: d}
+	if f.Graph, f.Data, err = d.prepare(); err != nil {
+		return false, err
+	} else if f.Data == nil && !d.searched() {
+		return true, nil
+	}
+	return false, d.climb(f)
+}
+
 // solve fits a model to all the files, exactly as hmmrun does.
 func (w *Worker) solve(ctx context.Context, path string) error {
-	return w.withDriver(ctx, path, func(d *driver) error {
-		files := slices.Concat(d.Shards...)
-		if err := files.check(w.roots); err != nil {
-			return err
-		}
-		held, err := w.parse(ctx, &d.plan, files, nil)
-		if err != nil {
-			return err
-		}
-		defer held.Close()
-		if d.searched() && d.Reading.Checksums[0] != held.checksum {
-			return files.changed()
-		}
-		d.Reading.Checksums = []uint32{held.checksum}
-		p, err := d.problem(job.NewData(held.Table, d.Request.Columns))
-		if err != nil {
-			return err
-		}
-		p.Settings, d.Observations = d.Settings, p.Observations
-		if err := d.climb(&p.Fitter); err != nil {
-			return err
-		}
-		return files.check(w.roots)
-	})
+	return w.withDriver(ctx, path, (*driver).solve)
+}
+
+func (d *driver) solve() error {
+	files := slices.Concat(d.Shards...)
+	if err := files.check(d.roots); err != nil {
+		return err
+	}
+	held, err := d.parse(d.ctx, &d.plan, files, nil)
+	if err != nil {
+		return err
+	}
+	defer held.Close()
+	if d.searched() && d.Reading.Checksums[0] != held.checksum {
+		return files.changed()
+	}
+	d.Reading.Checksums = []uint32{held.checksum}
+	p, err := d.problem(job.NewData(held.Table, d.Request.Columns))
+	if err != nil {
+		return err
+	}
+	p.Settings, d.Observations = d.Settings, p.Observations
+	if err := d.climb(&p.Fitter); err != nil {
+		return err
+	}
+	return files.check(d.roots)
 }
 
 func (d *driver) problem(data *job.Data) (*job.Problem, error) {
 	if err := d.folder.put(schemaFile, data.Schema()); err != nil {
 		return nil, err
 	}
-	spec, err := job.Compile(&d.Spec, job.Environment{Families: d.Families})
+	spec, err := job.Compile(&d.Spec, job.Environment{Families: d.plugins})
 	if err != nil {
 		return nil, err
 	}
@@ -132,56 +144,4 @@ func (d *driver) climb(f *inference.Fitter) (err error) {
 		return err
 	}
 	return d.folder.put(resultFile, result{*fit, d.Observations})
-}
-
-// Expect adds up the shards' E-steps in their order, so it does not matter which worker did which.
-func (d *driver) Expect(_ context.Context, _ *graph.Graph, params, stats []float64) (logLikelihood float64, err error) {
-	err = ask(d, expect{params}, func(shard int, x expectation) error {
-		if len(x.Statistics) != len(stats) {
-			return fmt.Errorf("the worker that holds %s has other statistics than the rest; give all the same release and plugins", d.Shards[shard])
-		}
-		logLikelihood += x.LogLikelihood
-		floats.Add(stats, x.Statistics)
-		return nil
-	})
-	return logLikelihood, err
-}
-
-// ask puts a question to every shard, and takes their answers in order.
-func ask[T any](d *driver, q question, take func(shard int, answer T) error) error {
-	name := rand.Text()
-	if err := d.folder.put(name, order{d.Reading, q}); err != nil {
-		return err
-	}
-	defer func() { // whatever is left goes with the folder
-		_ = d.folder.Remove(name)
-		for shard := range d.Shards {
-			_ = d.folder.Remove(answerFile(name, shard))
-		}
-	}()
-	if err := d.pass(name); err != nil {
-		return err
-	}
-	for shard := range d.Shards {
-		answer, err := get[T](d.folder, answerFile(name, shard))
-		if err != nil {
-			return err
-		}
-		if err := take(shard, answer); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (d *driver) pass(order string) error {
-	id := activity.GetInfo(d.ctx).WorkflowExecution.ID + "/" + order
-	run, err := d.temporal.ExecuteWorkflow(d.ctx, startOptions(d.Queue, id), passWorkflow, d.folder.Name(), order, d.Owners)
-	if err == nil {
-		err = run.Get(d.ctx, &d.Owners)
-	}
-	if _, ended := errors.AsType[*temporal.WorkflowExecutionError](err); err != nil && !ended {
-		return outage{err}
-	}
-	return d.folder.recall(err)
 }

@@ -57,12 +57,20 @@ func (f folder) recall(err error) error {
 			return err
 		}
 		return stored
+	case temporal.IsTimeoutError(err):
+		return &failure{Message: "worker after worker died or hung on this fit; see their logs, and whether they have memory enough"}
 	}
 	return err
 }
 
 // outage is a fault of the server or of the way to it, which is no reason to give up a fit.
 type outage struct{ error }
+
+// unanswered reports whether waiting for a workflow failed before the workflow ended.
+func unanswered(err error) bool {
+	_, ended := errors.AsType[*temporal.WorkflowExecutionError](err)
+	return err != nil && !ended
+}
 
 func isOutage(err error) bool { return errors.As(err, &outage{}) }
 

@@ -17,7 +17,7 @@ func (d *driver) prepare() (*graph.Graph, *graph.Data, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		g, err := d.compile(d.Families, schema)
+		g, err := d.compile(d.plugins, schema)
 		return g, nil, err
 	}
 	shards, err := d.survey()
@@ -31,7 +31,7 @@ func (d *driver) prepare() (*graph.Graph, *graph.Data, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	g, err := d.compile(d.Families, schema)
+	g, err := d.compile(d.plugins, schema)
 	if err != nil {
 		return nil, nil, err
 	}

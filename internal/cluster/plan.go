@@ -51,9 +51,9 @@ func (p *plan) compile(families graph.Families, schema graph.Schema) (*graph.Gra
 }
 
 // request says how to read some files, taking the wants at the given places as symbols.
-func (p *plan) request(files shard, textual []int, threads int) table.Request {
+func (p *plan) request(files shard, textual []int) table.Request {
 	r := p.Request
-	r.Paths, r.Threads, r.Columns = files.paths(), threads, slices.Clone(r.Columns)
+	r.Paths, r.Columns = files.paths(), slices.Clone(r.Columns)
 	for _, i := range textual {
 		r.Columns[i].Kind = table.Symbols
 	}

@@ -21,19 +21,19 @@ func init() {
 type survey struct{ Names bool }
 
 type contents struct {
-	Rows      int
-	Checksum  uint32
-	Columns   []table.Column // with no values
-	Sequences []string
+	Rows, Sequences int
+	Checksum        uint32
+	Columns         []table.Column // with no values
+	Names           []string       // of the sequences, if asked for
 }
 
 func (q survey) answer(_ context.Context, s *openShard) (any, error) {
-	c := contents{Rows: s.Rows, Checksum: s.checksum}
+	c := contents{Rows: s.Rows, Sequences: len(s.Starts) - 1, Checksum: s.checksum}
 	for _, column := range s.Columns {
 		c.Columns = append(c.Columns, table.Column{Kind: column.Kind, Symbols: column.Symbols})
 	}
 	if q.Names {
-		c.Sequences = s.Sequences
+		c.Names = s.Sequences
 	}
 	return c, nil
 }

@@ -37,9 +37,9 @@ func (d *driver) survey() ([]contents, error) {
 
 // summarize returns the schema that one table of all the shards would have.
 func (d *driver) summarize(shards []contents) (graph.Schema, error) {
-	offsets := []int{0}
+	offsets, sequences := []int{0}, 0
 	for i, c := range shards {
-		offsets = append(offsets, offsets[i]+c.Rows)
+		offsets, sequences = append(offsets, offsets[i]+c.Rows), sequences+c.Sequences
 	}
 	total := offsets[len(shards)]
 	step := graph.SampleStep(total)
@@ -61,7 +61,12 @@ func (d *driver) summarize(shards []contents) (graph.Schema, error) {
 		}
 		return nil
 	})
-	return graph.Summarize(table.New(columns, nil), d.Request.Columns), err
+	schema := graph.Summarize(table.New(columns, nil), d.Request.Columns)
+	for key, summary := range schema {
+		summary.Sequences = sequences
+		schema[key] = summary
+	}
+	return schema, err
 }
 
 func allSymbols(shards []contents, column int) (symbols []string) {
@@ -81,7 +86,7 @@ func allSymbols(shards []contents, column int) (symbols []string) {
 func (d *driver) checkSequences(shards []contents) error {
 	homes := map[string]int{}
 	for shard, c := range shards {
-		for _, name := range c.Sequences {
+		for _, name := range c.Names {
 			if home, seen := homes[name]; seen {
 				return fmt.Errorf("the sequence %q is in %s and in %s; on a cluster, each sequence must lie within one file",
 					name, d.Shards[home], d.Shards[shard])

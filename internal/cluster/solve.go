@@ -7,22 +7,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/hmmrun/hmmrun/graph"
 	"github.com/hmmrun/hmmrun/inference"
 	"github.com/hmmrun/hmmrun/internal/job"
 	"github.com/hmmrun/hmmrun/specs"
 )
-
-// digestFile holds the digest of the plan, by which a client that attaches knows its own fit.
-const digestFile = "digest"
 
 // Submit starts on a problem, whose result Solve can then wait for.
 func (c *Client) Submit(ctx context.Context, p *job.Problem) error {
@@ -77,11 +72,7 @@ func (c *Client) plan(p *job.Problem) plan {
 func (c *Client) submit(ctx context.Context, p *job.Problem) (f folder, run client.WorkflowRun, err error) {
 	planned := c.plan(p)
 	name := digest(planned.Spec.Path, p.Model.Declared.Name, p.Kept)
-	path := filepath.Join(c.folder, name)
-	if err := c.makeFolder(path); err != nil {
-		return f, nil, err
-	}
-	if f.Root, err = os.OpenRoot(path); err != nil {
+	if f, err = c.makeFolder(filepath.Join(c.folder, name)); err != nil {
 		return f, nil, err
 	}
 	if err = c.putPlan(f, planned); err == nil {
@@ -90,26 +81,33 @@ func (c *Client) submit(ctx context.Context, p *job.Problem) (f folder, run clie
 		options.StaticSummary = "Fit " + p.Model.Declared.Name
 		alone := len(c.shards) == 1 || p.Kept != nil || p.Data != nil && inference.IsSmall(p.Graph, p.Data)
 		c.started.Store(options.ID, true)
-		run, err = c.temporal.ExecuteWorkflow(ctx, options, fitWorkflow, path, alone)
+		c.submitted.Store(true)
+		run, err = c.temporal.ExecuteWorkflow(ctx, options, fitWorkflow, f.Name(), alone)
 	}
 	if err != nil {
 		f.Close()
-		c.cutOff.Store(true)
 	}
 	return f, run, err
 }
 
 func (c *Client) putPlan(f folder, planned plan) error {
-	now := digest(planned)
-	if earlier, err := get[string](f, digestFile); err == nil && earlier != now {
-		return fmt.Errorf("the run %s began with another spec, other flags or other data; attach with the command that began it", c.id)
-	} else if err == nil {
-		return nil
+	if _, err := f.Stat(planFile); err != nil {
+		if err := f.put(planFile, planned); err != nil {
+			return err
+		}
 	}
-	if err := f.put(planFile, planned); err != nil {
-		return err
+	return c.claim(f, digest(planned))
+}
+
+// claim marks a folder with the digest of what it is for, or checks the mark of an earlier client.
+func (c *Client) claim(f folder, now string) error {
+	const name = "digest"
+	if earlier, err := get[string](f, name); err != nil {
+		return f.put(name, now)
+	} else if earlier != now {
+		return fmt.Errorf("the run %s began with another spec, other flags or other data; attach with the very command that began it", c.id)
 	}
-	return f.put(digestFile, now)
+	return nil
 }
 
 func digest(values ...any) string {
@@ -120,7 +118,7 @@ func digest(values ...any) string {
 
 // collect returns the outcome of a workflow that was waited for with the given error.
 func (c *Client) collect(f folder, p *job.Problem, run client.WorkflowRun, err error) (*job.Fitted, error) {
-	if _, ended := errors.AsType[*temporal.WorkflowExecutionError](err); err != nil && !ended {
+	if unanswered(err) {
 		c.cutOff.Store(true)
 		return nil, fmt.Errorf("lost the Temporal server: %w", err)
 	}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"time"
 
@@ -12,18 +13,19 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/hmmrun/hmmrun/graph"
+	"github.com/hmmrun/hmmrun/plugins"
 )
 
 // Worker does the work of any fit on a task queue.
 type Worker struct {
 	Queue string
 	// Roots are the only folders that it reads or writes.
-	Roots    []string
-	Families graph.Families
-	Threads  int
-	// CacheBytes bounds the parsed rows that it keeps between passes.
-	CacheBytes int64
+	Roots []string
+	// NewRegistry finds its plugins. Each fit starts them afresh, so one that breaks harms no later fit.
+	NewRegistry func() *plugins.Registry
+	Threads     int
+	// TableBytes bounds the parsed rows that it keeps between passes.
+	TableBytes int64
 	Log        zerolog.Logger
 
 	temporal client.Client
@@ -41,7 +43,8 @@ func (w *Worker) Run(ctx context.Context, server Server) (err error) {
 		return err
 	}
 	defer w.temporal.Close()
-	w.own, w.cache = w.Queue+"/worker/"+rand.Text(), newCache(w.CacheBytes)
+	w.own, w.cache = w.Queue+"/worker/"+rand.Text(), newCache(w.TableBytes)
+	defer w.cache.close()
 	fatal := make(chan error, 1)
 	for _, poller := range w.pollers(fatal) {
 		if err := poller.Start(); err != nil {
@@ -105,7 +108,11 @@ func (w *Worker) attend(ctx context.Context, path string, work func(folder) erro
 			err = f.store(fmt.Errorf("a worker met a fault in hmmrun: %v", cause))
 		}
 	}()
-	switch err := work(f); {
+	err = work(f)
+	if _, broken := errors.AsType[*plugins.Fault](err); broken {
+		time.Sleep(heartbeat) // a machine that shuts down may stop the plugin before the worker
+	}
+	switch {
 	case err == nil || isOutage(err):
 		return err
 	case ctx.Err() != nil:
