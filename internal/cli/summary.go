@@ -13,6 +13,7 @@ import (
 	"github.com/hmmrun/hmmrun/emissions"
 	"github.com/hmmrun/hmmrun/graph"
 	"github.com/hmmrun/hmmrun/internal/job"
+	"github.com/hmmrun/hmmrun/internal/words"
 )
 
 // summarize writes what a statistician wants to know of a fit.
@@ -42,12 +43,8 @@ func summarize(w io.Writer, fitted *job.Fitted) {
 	fmt.Fprintln(w)
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
+// Short names for what most output needs.
+var count, number = words.Count, words.Number
 
 // stateGrid gives each state's share of the rows and its expected stay.
 func stateGrid(g *graph.Graph, l *graph.Latent, visits []float64) grid {
@@ -154,12 +151,4 @@ func parameterText(p *graph.Parameter, value float64) string {
 		return "0"
 	}
 	return strconv.FormatFloat(value, 'f', 4, 64)
-}
-
-// number shows at least the given significant digits, with no exponent for everyday sizes.
-func number(value float64, digits int) string {
-	if size := math.Abs(value); size >= 1e-4 && size < 1e12 {
-		return strconv.FormatFloat(value, 'f', max(digits-1-int(math.Floor(math.Log10(size))), 0), 64)
-	}
-	return strconv.FormatFloat(value, 'g', digits, 64)
 }

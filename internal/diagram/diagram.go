@@ -70,6 +70,7 @@ type panel struct {
 	nodes  []*node
 	edges  []*edge
 	plates []frame // from the innermost out
+	level  bool    // Graphviz too should keep its horizontal edges horizontal
 }
 
 // frame is a plate: a box around what repeats. It also holds the plates before it.
@@ -150,12 +151,4 @@ func spread(nodes []*node, center point, gap float64) float64 {
 		x += real(n.size) + gap
 	}
 	return max(width, 0)
-}
-
-// Count returns a number with its noun, as in "2 states".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -20,7 +20,7 @@ func dotLabel(lines ...string) string {
 	return `"` + strings.Join(escaped, `\n`) + `"`
 }
 
-var dotShapes = map[shape]string{round: "ellipse", square: "box", bare: "plaintext", entry: "plaintext", exit: "doublecircle"}
+var dotShapes = map[shape]string{round: "ellipse", square: "box", bare: "plaintext", entry: "point", exit: "doublecircle"}
 
 func (d *Diagram) writeDOT(to io.Writer) error {
 	w := bufio.NewWriter(to)
@@ -42,7 +42,7 @@ func (p *panel) writeDOT(w io.Writer, prefix string) {
 	for i, n := range p.nodes {
 		id := prefix + cmp.Or(n.id, fmt.Sprint(i))
 		if ids[n] = id; !declared[id] {
-			fmt.Fprintf(w, "  %s [label=%s, shape=%s%s]\n", id, dotLabel(n.lines...), dotShapes[n.shape],
+			fmt.Fprintf(w, "  %s [%slabel=%s, shape=%s%s]\n", id, when(n.shape == entry, "x"), dotLabel(n.lines...), dotShapes[n.shape],
 				when(n.fill != "", fmt.Sprintf(", style=filled, fillcolor=%q, fontcolor=%q", n.fill, inkOn(n.fill))))
 		}
 		declared[id] = true
@@ -56,8 +56,10 @@ func (p *panel) writeDOT(w io.Writer, prefix string) {
 	}
 	fmt.Fprint(w, strings.Repeat("  }\n", len(p.plates)))
 	for _, e := range p.edges {
-		fmt.Fprintf(w, "  %s -> %s [color=%q%s%s%s%s]\n", ids[e.from], ids[e.to], e.color, when(e.label != "", ", label="+dotLabel(e.label)),
-			when(e.dashed, ", style=dashed"), when(e.plain, ", dir=none"),
-			when(e.from != e.to && e.from.shape == round && imag(e.from.at) == imag(e.to.at), ", constraint=false"))
+		if p.level && imag(e.from.at) == imag(e.to.at) {
+			fmt.Fprintf(w, "  { rank=same; %s; %s }\n", ids[e.from], ids[e.to])
+		}
+		fmt.Fprintf(w, "  %s -> %s [color=%q%s%s%s]\n", ids[e.from], ids[e.to], e.color, when(e.label != "", ", label="+dotLabel(e.label)),
+			when(e.dashed, ", style=dashed"), when(e.plain, ", dir=none"))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hmmrun/hmmrun/graph"
+	"github.com/hmmrun/hmmrun/internal/words"
 )
 
 // variable is one of a model's variables at one row: a latent, an observed node or some inputs.
@@ -111,10 +112,10 @@ func (n network) of(k kind) network {
 }
 
 func describe(l *graph.Latent) []string {
-	details := []string{Count(len(l.States), "state")}
+	details := []string{words.Count(len(l.States), "state")}
 	switch {
 	case l.States == nil:
-		details[0] = "linear, " + Count(l.Dimension, "dimension")
+		details[0] = "linear, " + words.Count(l.Dimension, "dimension")
 	case l.StatesFromData():
 		details[0] = "a state for each label"
 	case l.Labelled:

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hmmrun/hmmrun/graph"
+	"github.com/hmmrun/hmmrun/internal/words"
 )
 
 const factorFill = "#fdf1d6"
@@ -15,7 +16,7 @@ func plan(g *graph.Graph, most limits) *Diagram {
 	d.note("Amber boxes are factors; each is joined to the variables that it weighs.")
 	d.panels = []*panel{factorGraph(d.network(g, most)), schedule(g)}
 	if g.Unwritten() == nil {
-		d.note("%s; EM sums %s.", Count(g.FreeParameters(), "free parameter"), Count(g.Statistics, "statistic"))
+		d.note("%s; EM sums %s.", words.Count(g.FreeParameters(), "free parameter"), words.Count(g.Statistics, "statistic"))
 	}
 	return d
 }
@@ -119,13 +120,13 @@ func discreteSteps(g *graph.Graph) (title string, steps [][]string) {
 		}
 		steps = append(steps, []string{name, size})
 	}
-	step("score", Count(len(g.Factors), "factor")+" over "+Count(t.States, "joint state"), Count(len(g.Factors), "factor"))
+	step("score", words.Count(len(g.Factors), "factor")+" over "+words.Count(t.States, "joint state"), words.Count(len(g.Factors), "factor"))
 	if g.Engine == graph.IndependentRows {
 		return "Engine: independent rows", append(steps, []string{"normalise", "each row on its own"})
 	}
 	for i, stage := range t.Stages {
 		step("forward"+when(len(t.Stages) > 1, fmt.Sprintf(", stage %d of %d", i+1, len(t.Stages))),
-			fmt.Sprintf("%d → %s by %s", stage.From, Count(stage.To, "state"), Count(len(stage.Edges), "move")), "over states and, with a duration, their ages")
+			fmt.Sprintf("%d → %s by %s", stage.From, words.Count(stage.To, "state"), words.Count(len(stage.Edges), "move")), "over states and, with a duration, their ages")
 	}
 	return "Engine: discrete chain", append(steps, []string{"backward", "the same moves, in reverse"})
 }

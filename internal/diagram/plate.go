@@ -31,7 +31,7 @@ func plate(g *graph.Graph, most limits) *Diagram {
 		p.join(parameters, nodes[v]).color = muted
 		if v.kind == observed {
 			below = append(below, parameters)
-			parameters.at = nodes[v].at + complex(0, 110+imag(parameters.size)/2)
+			parameters.at = nodes[v].at + complex(0, 140+imag(parameters.size)/2)
 		} else {
 			parameters.at = complex(-width/2-70-real(parameters.size)/2, imag(nodes[v].at))
 		}
@@ -55,7 +55,9 @@ func (p *panel) linkAcrossRows(v *variable, nodes map[*variable]*node) {
 			e.dashed, e.label, e.side = true, "t−1", unit(1-0.8i)
 		}
 		if parent.variable == v {
-			loop = e
+			if loop = e; v.kind == observed { // arrows arrive from above
+				e.side = unit(1 + 1i)
+			}
 		} else if parent.lag > 0 && (slices.Contains(v.parents, link{parent.variable, 0}) || parent.dependsOn(v)) {
 			e.bend = 22 // another edge joins these two
 		}
@@ -77,7 +79,7 @@ func parameterNames(g *graph.Graph, v *variable) (names []string) {
 
 // unfolded draws the variables of three rows in a line.
 func unfolded(g *graph.Graph, most limits) *Diagram {
-	d, p := &Diagram{title: g.Name + ": unfolded in time"}, &panel{}
+	d, p := &Diagram{title: g.Name + ": unfolded in time"}, &panel{level: true}
 	d.panels = []*panel{p}
 	d.note(shadingNote)
 	most.nodes /= 2

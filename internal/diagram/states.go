@@ -234,7 +234,7 @@ func (m *machine) explain(d *Diagram) {
 	case m.mixture():
 		d.note("Each row draws its state afresh, with these weights.")
 	case m.Terminal != nil:
-		d.note("An arrow is the chance of a move. A sequence starts at a dot, and stops at a ringed dot.")
+		d.note("An arrow is the chance of a move. A sequence starts at a dot, and stops at a ring.")
 	default:
 		d.note("An arrow is the chance of a move. A sequence starts at a dot.")
 	}

@@ -26,10 +26,10 @@ func namedAxis(title string, names []string) axis {
 	return axis{title: title, from: -0.5, to: float64(len(names)) - 0.5, names: names}
 }
 
-// padded leaves a share of the range free at each end, and gives a single value some range.
+// padded leaves a share of the range free at each end, and gives some range to what is all but one value.
 func (a axis) padded(share float64) axis {
 	room := share * (a.to - a.from)
-	if !(a.to > a.from) {
+	if a.to-a.from <= max(1e-13*math.Abs(a.from), 1e-290) {
 		room = max(1, 1e-6*math.Abs(a.from))
 	}
 	a.from, a.to = a.from-room, a.to+room
@@ -46,10 +46,10 @@ func (a axis) stretched(values []float64, within axis) axis {
 	return a
 }
 
-// emptyAxis holds nothing, and everything holds every finite value.
+// emptyAxis holds nothing, and everything holds any value whose differences cannot overflow.
 var (
 	emptyAxis  = axis{from: math.MaxFloat64, to: -math.MaxFloat64}
-	everything = axis{from: -math.MaxFloat64, to: math.MaxFloat64}
+	everything = axis{from: -1e300, to: 1e300}
 )
 
 func (a axis) holds(value float64) bool { return value >= a.from && value <= a.to }
@@ -135,12 +135,4 @@ func (a axis) dateTicks(least float64) (ticks []tick) {
 		mark(t, layout)
 	}
 	return ticks
-}
-
-// number shows at least the given significant digits, with no exponent for everyday sizes.
-func number(value float64, digits int) string {
-	if size := math.Abs(value); size >= 1e-4 && size < 1e12 {
-		return strconv.FormatFloat(value, 'f', max(digits-1-int(math.Floor(math.Log10(size))), 0), 64)
-	}
-	return strconv.FormatFloat(value, 'g', digits, 64)
 }

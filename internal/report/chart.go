@@ -137,7 +137,7 @@ func writeText(svg *strings.Builder, x, y float64, attributes, text string) {
 // svg returns the finished chart. With no title, the x axis gets no labels: it shares the next chart's.
 func (c *chart) svg(description string) template.HTML {
 	var body strings.Builder
-	for _, t := range c.y.ticks(max(int(c.height/30), 3), 8) {
+	for _, t := range c.y.ticks(max(int(c.height/22), 3), 8) {
 		fmt.Fprintf(&body, `<path d="M0 %.1fh%g" stroke="#eceff2"/>`, c.down(t.at), c.width)
 		writeText(&body, -7, c.down(t.at)+4, `text-anchor="end"`, t.text)
 	}

@@ -9,8 +9,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/hmmrun/hmmrun/internal/diagram"
 	"github.com/hmmrun/hmmrun/internal/kernel"
+	"github.com/hmmrun/hmmrun/internal/words"
 )
 
 const mostCounts = 45 // whole values that each get a bar
@@ -57,7 +57,7 @@ func (s *study) tallies(c *column) bool {
 
 func (s *study) histogram(to *section, col *column) (*chart, error) {
 	x, discrete := col.axis.padded(0), s.g.Factors[col.factor].Layout.Discrete
-	width := roundStep((x.to - x.from) / min(max(2.2*math.Sqrt(float64(len(col.values))), 10), 80))
+	width := roundStep((x.to - x.from) / min(max(3*math.Sqrt(float64(len(col.values))), 10), 80))
 	start := math.Floor(x.from/width) * width
 	if x.whole { // a bin must hold as many whole numbers as the next
 		width = max(width, 1)
@@ -71,6 +71,9 @@ func (s *study) histogram(to *section, col *column) (*chart, error) {
 		if !math.IsNaN(value) {
 			total += s.weight(row)
 		}
+	}
+	if floats.Max(heights) == 0 {
+		return nil, errors.New("no row on the scale has any weight")
 	}
 	floats.Scale(1/(total*width), heights)
 	xs := floats.Span(make([]float64, 200), col.axis.from, col.axis.to)
@@ -94,7 +97,7 @@ func (s *study) histogram(to *section, col *column) (*chart, error) {
 		}
 	}
 	if col.beyond > 0 {
-		to.note("%s has %s off the scale.", col.Name, diagram.Count(col.beyond, "outlier"))
+		to.note("%s has %s off the scale.", col.Name, words.Count(col.beyond, "outlier"))
 	}
 	return c, nil
 }

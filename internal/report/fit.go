@@ -11,7 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/hmmrun/hmmrun/internal/diagram"
+	"github.com/hmmrun/hmmrun/internal/words"
 	"github.com/hmmrun/hmmrun/specs"
 )
 
@@ -47,7 +47,7 @@ func (s *study) convergence(_ context.Context, to *section) error {
 	if to.Lead = "The fit converged after "; !result.Converged {
 		to.Lead = "The fit has NOT converged, so a higher --max-iterations may improve it. It stopped after "
 	}
-	to.Lead += diagram.Count(result.Iterations, "iteration") + "."
+	to.Lead += words.Count(result.Iterations, "iteration") + "."
 	trace := result.Trace
 	if len(trace) < 2 {
 		return nil

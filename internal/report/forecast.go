@@ -47,7 +47,7 @@ func (s *study) forecast(ctx context.Context, to *section) error {
 		to.add(part{Charts: []template.HTML{s.fanChart(col, last, predictions).svg("forecast of " + col.Name)}})
 	}
 	if to.Lead = fmt.Sprintf("The next %d rows.", steps); s.rows.Sequences() > 1 {
-		to.Lead = fmt.Sprintf("The next %d rows of the last sequence, %s.", steps, s.time.names[len(s.time.names)-1])
+		to.Lead = fmt.Sprintf("The next %d rows of the last sequence (%s).", steps, s.time.names[len(s.time.names)-1])
 	}
 	if s.g.Engine == graph.IndependentRows && s.g.Conditioned == 0 {
 		to.note("A mixture's rows are independent, so every step has the same forecast.")

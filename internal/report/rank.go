@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/hmmrun/hmmrun/internal/compare"
-	"github.com/hmmrun/hmmrun/internal/diagram"
 	"github.com/hmmrun/hmmrun/internal/job"
+	"github.com/hmmrun/hmmrun/internal/words"
 )
 
 // Unfitted reports whether any of the models lacks a parameter.
@@ -34,7 +34,7 @@ func Choose(ctx context.Context, models []*job.Model, name string, data *job.Dat
 		s.Ranking = score(ctx, candidates, data, given)
 	}
 	if given > 0 {
-		s.Remarks = append(s.Remarks, fmt.Sprintf("These scores take %s at the start of each sequence as given.", diagram.Count(given, "row")))
+		s.Remarks = append(s.Remarks, fmt.Sprintf("These scores take %s at the start of each sequence as given.", words.Count(given, "row")))
 	}
 	var failure error
 	for _, c := range candidates {

@@ -15,8 +15,8 @@ import (
 	"strings"
 
 	"github.com/hmmrun/hmmrun/internal/compare"
-	"github.com/hmmrun/hmmrun/internal/diagram"
 	"github.com/hmmrun/hmmrun/internal/job"
+	"github.com/hmmrun/hmmrun/internal/words"
 )
 
 // Limits on what one page shows.
@@ -130,8 +130,8 @@ func (s *study) title() string {
 }
 
 func (s *study) facts() string {
-	return fmt.Sprintf("%s in %s; %s; log-likelihood %.2f.", diagram.Count(s.Data.Rows, "row"),
-		diagram.Count(len(s.Data.Starts)-1, "sequence"), diagram.Count(s.g.FreeParameters(), "free parameter"), s.logLikelihood)
+	return fmt.Sprintf("%s in %s; %s; log-likelihood %.2f.", words.Count(s.Data.Rows, "row"),
+		words.Count(len(s.Data.Starts)-1, "sequence"), words.Count(s.g.FreeParameters(), "free parameter"), s.logLikelihood)
 }
 
 // firstFew returns at most so many items, and says if that leaves some out.

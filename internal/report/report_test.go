@@ -86,12 +86,13 @@ func TestOnlySectionsThatDoNotApplyAreLeftOut(t *testing.T) {
 		}
 		return fmt.Sprintf("%d,%s,%f,%d,%d,w%d,7,2", row/80, x, r.NormFloat64(), r.IntN(3+5*state), r.IntN(4), r.IntN(2+state))
 	})
+	const many = `columns = ["x", "y"]|emission "gaussian" {|covariance = "tied"|means = [for i in range(32) : [i / 8, 0]]|covariances = [[1, 0], [0, 1]]|}`
 	for name, c := range map[string]struct{ settings, model, want string }{
 		"gaps":      {`sequence = "id"`, model(chain, `columns = ["x", "y"]|emission "gaussian" {}`), ""},
 		"mixture":   {"", model(`latent "mixture" "z" { states = 2 }`, `columns = ["x", "y"]|emission "gmm" { components = 2 }`), ""},
 		"lags":      {`sequence = "id"`, model(chain, `columns = ["y", "n"]|lags = 2|emission "gaussian" {}`), ""},
 		"constant":  {"", model(chain, `columns = ["x", "same"]|emission "gaussian" { covariance = "diag" }`), ""},
-		"many":      {"", model(`latent "mixture" "z" { states = 30 }`, `columns = ["x", "y"]|emission "gaussian" { covariance = "tied" }`), ""},
+		"many":      {"", model(`latent "mixture" "z" {|states = 32|weights = [for i in range(32) : 1 / 32]|}`, many), "convergence"},
 		"counts":    {"", model(chain, `columns = ["n"]|emission "poisson" {}`), "scatter"},
 		"inputs":    {"", model(chain, `inputs = ["y"]|emission "gaussian" {}`), "scatter forecast"},
 		"weights":   {`weight = "w"`, model(chain, `emission "gaussian" {}`), "scatter residuals"},
@@ -128,6 +129,16 @@ func pairs(rows int) string {
 func TestOneRowHasAReport(t *testing.T) {
 	if page := write(t, prepare(t, pairs(1), "", written)); !strings.Contains(page, "1 row in 1 sequence") {
 		t.Error("the page lacks its facts")
+	}
+}
+
+func TestExtremeValuesHaveAReport(t *testing.T) {
+	heavy := model(`latent "mixture" "z" {|states = 1|weights = [1]|}`, `emission "student_t" {|locations = [3]|scales = [3]|degrees = [3]|}`)
+	for _, cells := range []string{"1e150 -1e150 0", "1e16 10000000000000002", "0 1e-320 3e-320", "5 5 5", "NA NA 1"} {
+		page := write(t, prepare(t, "x\n"+strings.ReplaceAll(cells, " ", "\n"), "", heavy))
+		if !strings.Contains(page, "distribution of x") {
+			t.Errorf("%s has no histogram", cells)
+		}
 	}
 }
 

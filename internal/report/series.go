@@ -12,6 +12,7 @@ import (
 
 	"github.com/hmmrun/hmmrun/graph"
 	"github.com/hmmrun/hmmrun/internal/diagram"
+	"github.com/hmmrun/hmmrun/internal/words"
 )
 
 const (
@@ -51,7 +52,7 @@ func (s *study) series(_ context.Context, to *section) error {
 	}
 	for _, c := range columns {
 		if c.beyond > 0 {
-			to.note("%s has %s off the scale, marked by triangles.", c.Name, diagram.Count(c.beyond, "outlier"))
+			to.note("%s has %s off the scale, marked by triangles.", c.Name, words.Count(c.beyond, "outlier"))
 		}
 	}
 	return nil

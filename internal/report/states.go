@@ -10,6 +10,7 @@ import (
 	"github.com/hmmrun/hmmrun/emissions"
 	"github.com/hmmrun/hmmrun/internal/diagram"
 	"github.com/hmmrun/hmmrun/internal/kernel"
+	"github.com/hmmrun/hmmrun/internal/words"
 )
 
 // states describes each state in a table, and draws the moves between them.
@@ -42,7 +43,7 @@ func (s *study) stateTable(to *section, latent int) *grid {
 			if stays[state] > 1e15 {
 				return "for ever"
 			}
-			return number(stays[state], 3)
+			return words.Number(stays[state], 3)
 		})
 	}
 	for _, c := range s.measured() {
@@ -67,7 +68,7 @@ func moments(mean, sd float64) string {
 	case !everything.holds(mean):
 		return "none"
 	case !everything.holds(sd):
-		return number(mean, 3) + " (none)"
+		return words.Number(mean, 3) + " (none)"
 	case sd < 1e-4 || max(sd, math.Abs(mean)) > 1e12:
 		return fmt.Sprintf("%.4g (%.3g)", mean, sd)
 	}

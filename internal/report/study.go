@@ -196,11 +196,14 @@ func bulk(title string, values []float64, groups ...[]float64) (a axis, beyond i
 	}
 	a = axis{title: title, from: math.Inf(1), to: math.Inf(-1), whole: true}
 	for _, value := range values {
-		if near.holds(value) {
+		if near.holds(value) && everything.holds(value) {
 			a.from, a.to, a.whole = min(a.from, value), max(a.to, value), a.whole && value == math.Trunc(value)
 		} else if !math.IsNaN(value) {
 			beyond++
 		}
+	}
+	if a.from > a.to {
+		a.from, a.to = 0, 0
 	}
 	return a, beyond
 }
