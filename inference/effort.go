@@ -27,7 +27,7 @@ const (
 
 func effortFor(g *graph.Graph, rows int, partial bool) effort {
 	k, cost := clusters(g), passCost(g, rows)
-	e := effort{starts: batchSize * (1 + k/3), patience: 20 * k * (k - 1), briefly: 12 * k, notable: 0.05}
+	e := effort{starts: batchSize * (1 + k/3), patience: k * max(70, 20*(k-1)), briefly: 12 * k, notable: 0.05}
 	e.passes = max(int(max(usualCost, min(150*float64(k)*cost, greatestCost))/cost), 300)
 	e.length = min(max(e.passes/(8*k), 18), 300)
 	if partial { // what is small on a part is chance

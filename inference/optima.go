@@ -9,6 +9,7 @@ import (
 // Differences in log-likelihood.
 const (
 	sameOptimum = 0.02 // two that are this close are taken for one
+	idleLoss    = 0.5  // a state whose rows would lose less elsewhere does no work
 	contention  = 8    // one that is no further below the best is worth a move
 	clearLoss   = 150  // a state whose rows would lose this much elsewhere is no accident
 )
@@ -20,17 +21,17 @@ type optimum struct {
 	surveys func() ([]survey, error)
 }
 
-// isClear reports whether each state's rows would fare far worse in any other state.
-func (o *optimum) isClear() bool {
-	surveys, err := o.surveys()
+// statesWorthUnder counts the states whose rows would lose less than so much in another state.
+func (o *optimum) statesWorthUnder(loss float64) (count int) {
+	surveys, _ := o.surveys() // a fault is left for the next move to report
 	for _, v := range surveys {
 		for state := range v.fits.Rows {
-			if slices.Min(v.losses(state)) < clearLoss {
-				return false
+			if slices.Min(v.losses(state)) < loss {
+				count++
 			}
 		}
 	}
-	return err == nil // otherwise the next move reports it
+	return count
 }
 
 // beats reports whether c has fewer collapsed states than other, or else is higher by more than a margin.
@@ -70,6 +71,13 @@ func (list *optima) add(o *optimum) {
 		place++
 	}
 	all = slices.Insert(all, place, o)
+	// To avoid a collapse by leaving a state unused is only to fit a smaller model.
+	if i := slices.IndexFunc(all, func(o *optimum) bool { return o.Unsound }); i >= 0 {
+		unsound := all[i]
+		all = slices.DeleteFunc(all, func(o *optimum) bool {
+			return o.Objective < unsound.Objective && o.statesWorthUnder(idleLoss) > unsound.statesWorthUnder(idleLoss)
+		})
+	}
 	*list = nil
 	for i, o := range all {
 		if o.Unsound && (i == 0 || !all[i-1].Unsound) || !o.Unsound && i < most && o.Objective > all[0].Objective-contention {

@@ -146,7 +146,7 @@ func (s *search) improve(ctx context.Context) error {
 // patience is how many trials in a row may fail to improve on the best. To beat a clear optimum, a
 // move must mend a gross fault, and those are found quickly.
 func (s *search) patience() int {
-	if s.optima[0].isClear() && !hasComponents(s.graph) {
+	if leader := s.optima[0]; !leader.Unsound && !hasComponents(s.graph) && leader.statesWorthUnder(clearLoss) == 0 {
 		return s.effort.briefly
 	}
 	return s.effort.patience

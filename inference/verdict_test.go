@@ -44,21 +44,52 @@ func TestConstantStateWinsAndIsNoted(t *testing.T) {
 	for name, c := range map[string]struct {
 		kind       string
 		redraw, on float64
+		positive   bool
 	}{
-		"far from the rest":                 {"mixture", 1, 10},
-		"among the rest, but for long runs": {"chain", 0.05, 1},
+		"far from the rest":                 {"mixture", 1, 10, false},
+		"at the end of the range":           {"mixture", 1, 1.5, true},
+		"among the rest, but for long runs": {"chain", 0.05, 1, false},
 	} {
 		rng := rand.New(rand.NewPCG(4, 0))
 		z := stickyStates(rng, 600, c.redraw, 1, 1, 1)
 		x := aroundMeans(rng, z, 0, c.on, c.on+6)
 		for row := range x {
-			x[row] *= float64(min(z[row], 1))
+			if x[row] *= float64(min(z[row], 1)); c.positive {
+				x[row] = math.Abs(x[row])
+			}
 		}
 		f := numbers(x).fitter(t, oneLatent(c.kind, "states = 3", 1, "gaussian", ""))
 		fit := mustFit(t, f)
 		if variance := valuesOf(f, fit, "x", "covariances")[0]; fit.Unsound || variance > 1e-6 || !hasNote(fit, `"x0" is constant where z = 0`) {
 			t.Errorf("%s: variance %g, unsound %v, notes %q", name, variance, fit.Unsound, fit.Notes)
 		}
+	}
+}
+
+func TestFewValuesDoNotEachTakeAState(t *testing.T) {
+	rng := rand.New(rand.NewPCG(9, 0))
+	x := aroundMeans(rng, stickyStates(rng, 400, 0.1, 1, 1), 3, 5)
+	for row := range x {
+		x[row] = math.Round(x[row])
+	}
+	f := numbers(x).fitter(t, oneLatent("chain", "states = 3", 1, "gaussian", ""))
+	if fit := mustFit(t, f); fit.Unsound || slices.Min(valuesOf(f, fit, "x", "covariances")) < 0.05 {
+		t.Errorf("variances %v, unsound %v", valuesOf(f, fit, "x", "covariances"), fit.Unsound)
+	}
+}
+
+func TestConstantColumnChangesNoVerdict(t *testing.T) {
+	rng := rand.New(rand.NewPCG(10, 0))
+	z := stickyStates(rng, 600, 1, 1, 3)
+	x, constant := aroundMeans(rng, z, 0, 0), slices.Repeat([]float64{5}, len(z))
+	for row := range x {
+		if x[row] *= float64(1 + 5*z[row]); row%10 == 0 {
+			constant[row] = math.NaN()
+		}
+	}
+	f := numbers(x, constant).fitter(t, oneLatent("mixture", "states = 2", 2, "gaussian", `covariance = "diag"`))
+	if fit := mustFit(t, f); fit.Unsound || !hasNote(fit, "is constant") {
+		t.Errorf("unsound %v, notes %q", fit.Unsound, fit.Notes)
 	}
 }
 
