@@ -18,8 +18,9 @@ func (s *sweep) backtrack(t *tally) {
 	for i := range slices.Backward(s.tiles) {
 		tile := &s.tiles[i]
 		s.offsets = grow(s.offsets, tile.steps*s.lanes)
+		sources := s.sources(tile)
 		for step := tile.steps - 1; step >= 0; step-- {
-			s.stepBack(tile, step, s.offsets[step*s.lanes:][:s.lanes])
+			s.stepBack(tile, sources, step, s.offsets[step*s.lanes:][:s.lanes])
 		}
 		if t != nil {
 			s.record(tile, s.offsets, t)
@@ -31,7 +32,7 @@ func (s *sweep) backtrack(t *tally) {
 }
 
 // stepBack writes the path's states at a step to visited, and moves s.states to the step before.
-func (s *sweep) stepBack(tile *tile, step int, visited []int) {
+func (s *sweep) stepBack(tile *tile, sources []kernel.Matrix, step int, visited []int) {
 	events := s.eventsAt(tile.from + step)
 	for _, e := range events {
 		if e.kind != leave {
@@ -43,7 +44,7 @@ func (s *sweep) stepBack(tile *tile, step int, visited []int) {
 	}
 	copy(visited, s.states)
 	for i := len(s.terms.stages) - 1; i >= 0; i-- {
-		if stage, source := &s.terms.stages[i], s.slot(tile.source(i), step); stage.dense {
+		if stage, source := &s.terms.stages[i], s.slot(&sources[i], step); stage.dense {
 			kernel.Backtrack(s.states, stage.onward, source)
 		} else {
 			backtrackSparse(s.states, &stage.sparse, source)

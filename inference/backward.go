@@ -22,6 +22,7 @@ func (s *sweep) backward(t *tally) error {
 		for stage := range s.back {
 			s.back[stage].Resize(s.Stages[stage].To, tile.steps*s.lanes)
 		}
+		s.likelihood = s.byState(tile.likelihood)
 		s.slot(&s.posterior, tile.steps).CopyFrom(s.behindOut)
 		for step := s.scanBackward(tile, tile.steps-1); step >= 0; step = s.scanBackward(tile, step-1) {
 			s.stepBackward(tile, step, t)
@@ -50,7 +51,7 @@ func (s *sweep) scanBackward(t *tile, step int) int {
 	n := s.quiet(t.from+step, -1, step+1)
 	if from, to := (step+1-n)*s.lanes, (step+1)*s.lanes; n > 0 {
 		kernel.Backward(s.posterior.ColRange(from, to+s.lanes), s.terms.stages[0].back, s.back[0].ColRange(from, to),
-			t.filtered.ColRange(from+s.lanes, to+s.lanes), t.likelihood.ColRange(from, to), t.sums[from:to], s.lanes)
+			t.filtered.ColRange(from+s.lanes, to+s.lanes), s.likelihood.ColRange(from, to), t.sums[from:to], s.lanes)
 	}
 	return step - n
 }
@@ -82,9 +83,9 @@ func (s *sweep) stepBackward(tile *tile, step int, t *tally) {
 	}
 	message, sums := s.slot(&s.back[len(s.back)-1], step), tile.sums[step*s.lanes:][:s.lanes]
 	if s.mode == scaled {
-		kernel.Smooth(here, message, filtered, s.slot(&tile.likelihood, step), sums)
+		kernel.Smooth(here, message, filtered, s.slot(&s.likelihood, step), sums)
 	} else {
-		smoothLogs(here, message, filtered, s.slot(&tile.likelihood, step), sums[0])
+		smoothLogs(here, message, filtered, s.slot(&s.likelihood, step), sums[0])
 	}
 	for _, e := range slices.Backward(events) {
 		if e.kind != leave {
@@ -182,8 +183,8 @@ func (s *sweep) answer(tile *tile, t *tally) error {
 	if weights != nil {
 		kernel.ScaleColumns(posterior, posterior, weights)
 	}
-	for i, back := range s.back {
-		if source := tile.source(i).ColRange(0, n); s.mode == scaled {
+	for i, source := range s.sources(tile) {
+		if back := s.back[i]; s.mode == scaled {
 			s.countMoves(t.vector, i, source, back, weights)
 		} else {
 			s.countMovesInLogs(t.vector, i, source, back, weights)

@@ -1,6 +1,7 @@
 package inference
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -15,15 +16,24 @@ import (
 // against what the neighbouring piece arrived at, so the result is exact. Sequences that fail,
 // by never forgetting or by underflow, are swept in order.
 type cuts struct {
-	margin int          // rows
-	hard   map[int]bool // the sequences that have failed
-	age    int          // passes since both were found afresh
+	margin int             // rows
+	hard   map[int]failure // the sequences that have failed
+	age    int             // passes since both were found afresh
 }
 
+// failure is why a sequence cannot be cut.
+type failure int
+
 const (
-	agreement   = 1e-11 // between the two sides of a cut
-	leastMargin = 8
-	lifetime    = 12 // passes for which a margin is trusted to stay economical
+	remembers failure = iota + 1
+	underflows
+)
+
+const (
+	agreement     = 1e-11 // between the two sides of a cut
+	leastMargin   = 8
+	typicalMargin = 64
+	lifetime      = 12 // passes for which a margin is trusted to stay economical
 )
 
 // seams holds each piece's messages at its two ends, as [state][piece].
@@ -34,7 +44,7 @@ type seams struct {
 
 func (c *cuts) run(ctx context.Context, p *pass, total *tally) error {
 	if c.age%lifetime == 0 {
-		*c = cuts{hard: map[int]bool{}}
+		*c = cuts{hard: map[int]failure{}}
 	}
 	c.age++
 	for settled := false; !settled; {
@@ -44,10 +54,31 @@ func (c *cuts) run(ctx context.Context, p *pass, total *tally) error {
 			return err
 		}
 	}
-	hard := slices.Sorted(maps.Keys(c.hard))
-	return p.each(ctx, len(hard), total, func(w *worker, i int, t *tally) error {
-		return w.inOrder(ctx, p, p.data.Sequence(hard[i]), t)
-	})
+	groups := c.hardGroups(p)
+	return p.each(ctx, len(groups), total, func(w *worker, i int, t *tally) error { return w.inOrder(ctx, p, groups[i], t) })
+}
+
+// hardGroups puts hard sequences of like length side by side. Those that underflow go alone,
+// since they need the one lane of a logarithmic sweep.
+func (c *cuts) hardGroups(p *pass) (groups [][]graph.Span) {
+	var spans []graph.Span
+	for _, i := range slices.Sorted(maps.Keys(c.hard)) {
+		if c.hard[i] == underflows {
+			groups = append(groups, []graph.Span{p.data.Sequence(i)})
+		} else {
+			spans = append(spans, p.data.Sequence(i))
+		}
+	}
+	sortLongestFirst(spans)
+	width := min(ceilDiv(len(spans), p.tasks()), widest)
+	for len(spans) > 0 {
+		n := 1
+		for n < min(width, len(spans)) && 4*spans[n].Len() > spans[0].Len() {
+			n++
+		}
+		groups, spans = append(groups, spans[:n]), spans[n:]
+	}
+	return groups
 }
 
 // attempt sweeps the sequences that have not failed. If it is not settled, it has widened the
@@ -57,10 +88,15 @@ func (c *cuts) attempt(ctx context.Context, p *pass, total *tally) (settled bool
 	if len(easy) == 0 {
 		return true, nil
 	}
-	pieces, lanes := p.layOut(easy, c.margin), p.lanes
-	if c.margin == 0 {
-		if c.margin, err = p.findMargin(pieces); err != nil {
+	pieces, lanes := p.layOut(easy, cmp.Or(c.margin, typicalMargin)), p.lanes
+	if c.margin == 0 && len(p.afterCuts(pieces)) > 0 {
+		if c.margin, err = p.findMargin(p.afterCuts(pieces)); err != nil {
 			return false, err
+		}
+		if c.margin > p.longestPiece() {
+			c.margin = p.longestPiece()
+			c.giveUpCutting(p, pieces)
+			return false, nil
 		}
 		pieces = p.layOut(easy, c.margin)
 	}
@@ -102,25 +138,35 @@ func (e *seams) keep(s *sweep, from, to int) {
 
 // review reports whether every piece holds and every seam is closed, and otherwise changes the plan.
 func (c *cuts) review(p *pass, pieces []graph.Span, ends *seams) bool {
-	var open, failed []graph.Span
 	for i, piece := range pieces {
-		if p.isCut(piece.From) && !ends.closed(p, i) {
-			open = append(open, graph.Span{From: piece.From, To: piece.From + 1})
+		switch {
+		case !p.isCut(piece.From) || ends.closed(p, i):
+			continue
+		case c.margin < p.longestPiece():
+			c.margin = min(max(2*c.margin, typicalMargin), p.longestPiece())
+		default:
+			c.giveUpCutting(p, pieces)
 		}
-		if ends.underflow[i] {
-			failed = append(failed, piece)
-		}
-	}
-	if len(open) > 0 && c.margin < p.longestPiece() {
-		c.margin = min(3*c.margin, p.longestPiece())
 		return false
 	}
-	for _, rows := range append(failed, open...) {
-		for i := p.data.SequenceOf(rows.From); p.data.Starts[i] < rows.To; i++ {
-			c.hard[i] = true
+	for i, piece := range pieces {
+		for sequence := p.data.SequenceOf(piece.From); ends.underflow[i] && p.data.Starts[sequence] < piece.To; sequence++ {
+			c.hard[sequence] = underflows
 		}
 	}
-	return len(failed)+len(open) == 0
+	return !slices.Contains(ends.underflow, true)
+}
+
+// giveUpCutting marks every sequence that the pieces cut.
+func (c *cuts) giveUpCutting(p *pass, pieces []graph.Span) {
+	for _, piece := range p.afterCuts(pieces) {
+		c.hard[p.data.SequenceOf(piece.From)] = remembers
+	}
+}
+
+// afterCuts returns the pieces that start within a sequence.
+func (p *pass) afterCuts(pieces []graph.Span) []graph.Span {
+	return slices.DeleteFunc(slices.Clone(pieces), func(piece graph.Span) bool { return !p.isCut(piece.From) })
 }
 
 // closed reports whether piece i and the one before it agree on the messages between them.

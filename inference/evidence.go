@@ -16,10 +16,10 @@ type allocator interface {
 // rows, and its tiles pass through a buffer.
 type evidence struct {
 	*chain
-	rows         []emissions.Block // for each factor
-	buffers      []kernel.Matrix   // for each remote factor: log-likelihoods, replaced by weights
-	own, classes kernel.Matrix
-	releases     []func()
+	rows          []emissions.Block // for each factor
+	buffers       []kernel.Matrix   // for each remote factor: log-likelihoods, replaced by weights
+	own, expanded kernel.Matrix
+	releases      []func()
 }
 
 // load takes n rows, with fill supplying each column.
@@ -71,26 +71,26 @@ func (v *evidence) block(factor, from, n int) emissions.Block {
 	return emissions.Block{Matrix: v.rows[factor].ColRange(from, from+n), Gaps: v.rows[factor].Gaps}
 }
 
-// score sets dst[state][j] to the log-likelihood of loaded row from+j. If shifts is not nil,
-// it sets dst to the likelihood over e^shifts[j] instead.
-func (v *evidence) score(dst kernel.Matrix, shifts []float64, from int) error {
-	logs := dst
-	if v.Classes < v.States {
-		v.classes.Resize(v.Classes, dst.Cols)
-		logs = v.classes
-	}
+// score sets logs[class][j] to the log-likelihood of loaded row from+j.
+func (v *evidence) score(logs kernel.Matrix, from int) error {
 	for i := range v.densities {
 		if err := v.addFactor(logs, i, from); err != nil {
 			return err
 		}
 	}
-	if shifts != nil {
-		kernel.ExpShifted(logs, shifts)
-	}
-	for state := 0; v.Classes < v.States && state < v.States; state++ {
-		copy(dst.Row(state), logs.Row(int(v.Class[state])))
-	}
 	return nil
+}
+
+// byState returns a row for each state, from one for each class. The result lasts until the next call.
+func (v *evidence) byState(byClass kernel.Matrix) kernel.Matrix {
+	if v.Classes == v.States {
+		return byClass
+	}
+	v.expanded.Resize(v.States, byClass.Cols)
+	for state, class := range v.Class {
+		copy(v.expanded.Row(state), byClass.Row(int(class)))
+	}
+	return v.expanded
 }
 
 // addFactor adds a factor's log-likelihood to logs[class][j]; the first factor sets it.

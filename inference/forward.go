@@ -10,6 +10,10 @@ func (s *sweep) forward(keep bool, t *tally) error {
 	if err := s.loadRows(); err != nil {
 		return err
 	}
+	s.between = grow(s.between, len(s.Stages)-1)
+	for i := range s.between {
+		s.between[i].Resize(s.Stages[i].To, s.lanes)
+	}
 	count := 1
 	if keep {
 		count = (s.steps + s.tileSteps - 1) / s.tileSteps
@@ -20,15 +24,15 @@ func (s *sweep) forward(keep bool, t *tally) error {
 		tile := &s.tiles[i%count]
 		s.shape(tile, from)
 		s.slot(&tile.filtered, 0).CopyFrom(carry)
-		var shifts []float64
-		if s.mode == scaled {
-			shifts = s.scores.Row(0)
-		}
-		if err := s.score(tile.likelihood, shifts, from*s.lanes); err != nil {
+		if err := s.score(tile.likelihood, from*s.lanes); err != nil {
 			return err
 		}
+		if s.mode == scaled {
+			kernel.ExpShifted(tile.likelihood, s.scores.Row(0))
+		}
+		s.likelihood = s.byState(tile.likelihood)
 		for step := s.scanForward(tile, 0); step < tile.steps; step = s.scanForward(tile, step+1) {
-			s.stepForward(tile, step, keep)
+			s.stepForward(tile, step)
 		}
 		if carry = s.slot(&tile.filtered, tile.steps); t != nil {
 			s.addScores(tile, t)
@@ -40,12 +44,8 @@ func (s *sweep) forward(keep bool, t *tally) error {
 func (s *sweep) shape(t *tile, from int) {
 	t.from, t.steps = from, min(s.tileSteps, s.steps-from)
 	n := t.steps * s.lanes
-	t.likelihood.Resize(s.States, n)
+	t.likelihood.Resize(s.Classes, n)
 	t.filtered.Resize(s.States, (s.tileSteps+1)*s.lanes) // never less, so that a reused tile keeps its last step in place
-	t.between = grow(t.between, len(s.Stages)-1)
-	for i := range t.between {
-		t.between[i].Resize(s.Stages[i].To, n)
-	}
 	t.sums = grow(t.sums, n)
 	s.scores.Resize(2, n)
 }
@@ -58,30 +58,19 @@ func (s *sweep) scanForward(t *tile, step int) int {
 		if s.mode == best {
 			scan = kernel.ForwardMax
 		}
-		scan(t.filtered.ColRange(from, to+s.lanes), s.terms.stages[0].onward, t.likelihood.ColRange(from, to), t.sums[from:to], s.lanes)
+		scan(t.filtered.ColRange(from, to+s.lanes), s.terms.stages[0].onward, s.likelihood.ColRange(from, to), t.sums[from:to], s.lanes)
 	}
 	return step + n
 }
 
-func (s *sweep) stepForward(t *tile, step int, checkedLater bool) {
+func (s *sweep) stepForward(t *tile, step int) {
 	message := s.slot(&t.filtered, step)
 	for i := range s.terms.stages {
 		next := s.slot(&t.filtered, step+1)
-		if i < len(t.between) {
-			next = s.slot(&t.between[i], step)
+		if i < len(s.between) {
+			next = s.between[i]
 		}
-		switch stage := &s.terms.stages[i]; {
-		case s.mode == scaled && stage.dense:
-			kernel.MatMul(next, stage.onward, message)
-		case s.mode == scaled:
-			kernel.SparseMul(next, &stage.sparse, message)
-		case s.mode == logarithmic:
-			s.propagateLogs(next, message, i, false)
-		case stage.dense:
-			kernel.MaxPlus(next, stage.onward, message)
-		default:
-			kernel.SparseMaxPlus(next, &stage.sparse, message)
-		}
+		s.propagate(next, message, i)
 		message = next
 	}
 	events := s.eventsAt(t.from + step)
@@ -98,18 +87,34 @@ func (s *sweep) stepForward(t *tile, step int, checkedLater bool) {
 	sums := t.sums[step*s.lanes:][:s.lanes]
 	switch s.mode {
 	case scaled:
-		kernel.Absorb(message, s.slot(&t.likelihood, step), sums)
+		kernel.Absorb(message, s.slot(&s.likelihood, step), sums)
 	case logarithmic:
-		absorbLogs(message, s.slot(&t.likelihood, step), sums)
+		absorbLogs(message, s.slot(&s.likelihood, step), sums)
 	default:
-		kernel.AbsorbMax(message, s.slot(&t.likelihood, step), sums)
+		kernel.AbsorbMax(message, s.slot(&s.likelihood, step), sums)
 	}
 	for _, e := range events {
 		if e.kind == leave {
 			copyLane(s.aheadOut, int(e.lane), message, int(e.lane))
-		} else if s.mode == scaled && !checkedLater && sums[e.lane]*s.least < clearOfFloor {
+		} else if s.mode == scaled && sums[e.lane]*s.least < clearOfFloor && !s.pass.needsBackward(scaled) {
 			s.underflow[e.lane] = true
 		}
+	}
+}
+
+// propagate passes forward messages through one stage.
+func (s *sweep) propagate(dst, src kernel.Matrix, i int) {
+	switch stage := &s.terms.stages[i]; {
+	case s.mode == scaled && stage.dense:
+		kernel.MatMul(dst, stage.onward, src)
+	case s.mode == scaled:
+		kernel.SparseMul(dst, &stage.sparse, src)
+	case s.mode == logarithmic:
+		s.propagateLogs(dst, src, i, false)
+	case stage.dense:
+		kernel.MaxPlus(dst, stage.onward, src)
+	default:
+		kernel.SparseMaxPlus(dst, &stage.sparse, src)
 	}
 }
 

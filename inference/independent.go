@@ -56,10 +56,11 @@ func (s *rowSweep) run(p *pass, rows graph.Span, t *tally) error {
 func (s *rowSweep) tile(p *pass, rows graph.Span, offset int, t *tally) error {
 	n := rows.Len()
 	s.posterior.Resize(s.States, n)
-	if err := s.score(s.posterior, nil, offset); err != nil {
+	logs := s.posterior.RowRange(0, s.Classes)
+	if err := s.score(logs, offset); err != nil {
 		return err
 	}
-	kernel.Shift(s.posterior, s.posterior, 1, s.logs().start)
+	kernel.Shift(s.posterior, s.byState(logs), 1, s.logs().start)
 	s.vectors.Resize(2, n)
 	scores, sums := s.vectors.Row(0), s.vectors.Row(1)
 	if p.Path != nil {

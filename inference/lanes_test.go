@@ -23,8 +23,7 @@ func inOneLane(t *testing.T, m *Model, data *graph.Data, q Query) float64 {
 		mode = best
 	}
 	total := p.newTally()
-	w.pieces = appendEven(nil, graph.Span{To: data.Rows()}, 777)
-	if _, err = w.checkpointed(t.Context(), p, mode, total); err == nil && q.Statistics != nil {
+	if _, err = w.checkpointed(t.Context(), p, mode, []graph.Span{{To: data.Rows()}}, total); err == nil && q.Statistics != nil {
 		err = c.statistics(q.Statistics, total.vector)
 	}
 	if err != nil {
@@ -110,14 +109,14 @@ func TestHardChainsStayExact(t *testing.T) {
 				parents: []graph.Parent{{}}, means: []float64{0, c.gap},
 			}
 			rng := rand.New(rand.NewPCG(1, 4))
-			sequences := toy.rows(rng, 1, 100_000, 300, 5)
+			sequences := toy.rows(rng, 1, 40_000, 30_000, 20_011, 25_000, 300, 5)
 			for i := range sequences[0] {
 				if sequences[0][i].x = rng.NormFloat64(); i/500%7 == 1 {
 					sequences[0][i].x += c.gap
 				}
 			}
 			m, data := compileToy(t, toy.spec(), sequences)
-			if e := checkLanes(t, m, data); e.cuts.hard[0] != c.hard {
+			if e := checkLanes(t, m, data); (e.cuts.hard[0] != 0) != c.hard {
 				t.Errorf("swept in order: %v, with a margin of %d", e.cuts.hard, e.cuts.margin)
 			}
 		})

@@ -16,11 +16,7 @@ const (
 
 // keptRows returns how many rows of messages fit in a sweep's memory.
 func (p *pass) keptRows() int {
-	values := p.States + len(p.data.Columns)
-	for _, stage := range p.Stages {
-		values += stage.To
-	}
-	return sweepMemory / (8 * values)
+	return sweepMemory / (8 * (p.States + p.Classes + len(p.data.Columns)))
 }
 
 // tasks returns the least number of tasks: two, if the work is worth a second thread.
@@ -44,7 +40,7 @@ func (p *pass) chooseLanes() int {
 		pieces = max(pieces, 8*p.tasks())
 	}
 	for lanes := widest; lanes >= 8; lanes /= 2 {
-		if lanes*p.tasks() <= pieces && (lanes == 8 || p.keptRows() >= lanes*pieceRows/8) {
+		if lanes*p.tasks() <= pieces && (lanes == 8 || p.keptRows() >= lanes*pieceRows/4) {
 			return lanes
 		}
 	}
@@ -52,7 +48,7 @@ func (p *pass) chooseLanes() int {
 }
 
 // longestPiece is the most rows that a piece, or a margin, may have.
-func (p *pass) longestPiece() int { return min(max(p.keptRows()/p.lanes, pieceRows/2), 8*pieceRows) }
+func (p *pass) longestPiece() int { return min(max(p.keptRows()/p.lanes, pieceRows), 8*pieceRows) }
 
 // shortestPiece is the length that suits pieces with no margins: a sweep of them should stay in
 // cache, yet outweigh the adding up of its tally, and any calls to another process.
@@ -63,29 +59,28 @@ func (p *pass) shortestPiece() int {
 	return max(p.keptRows()/(sweepMemory/cacheMemory), 4*p.size/p.States, 1<<11) / p.lanes
 }
 
-// layOut cuts spans of whole sequences into pieces. It keeps sequences whole if that wastes few
-// lanes; otherwise pieces are even, and those of one sequence follow each other.
+// layOut cuts spans of whole sequences into pieces. It keeps sequences whole if the idle lanes cost
+// less than margins would; otherwise pieces are even, and those of one sequence follow each other.
 func (p *pass) layOut(spans []graph.Span, margin int) []graph.Span {
-	lanes, rows := p.lanes, 0
+	rows, round := 0, p.lanes*p.tasks()
 	for _, span := range spans {
 		rows += span.Len()
 	}
-	round := lanes * p.tasks()
-	length := max(pieceRows, 8*margin)
+	length := max(pieceRows*7/8, 8*margin)
 	if p.remote { // enough to hide the calls
-		length = max(length, 1<<19/(p.States*lanes))
+		length = max(length, 1<<19/(p.States*p.lanes))
 	}
-	length = min(length, p.longestPiece())
-	length = ceilDiv(rows, ceilDiv(rows, length*round)*round)
-	whole := p.wholePieces(spans, min(length, p.shortestPiece()))
-	swept, tolerated := 0, 1.2
-	for i := 0; i < len(whole); i += lanes {
-		swept += whole[i].Len() * lanes
+	length = ceilDiv(rows, round*max(rows/(length*round), ceilDiv(rows, p.longestPiece()*round)))
+	whole, steps := p.wholePieces(spans, min(length, p.shortestPiece())), 0
+	for i := 0; i < len(whole); i += p.lanes {
+		steps += whole[i].Len()
 	}
+	steps = max(steps, whole[0].Len()*p.tasks())
+	allowed := float64(rows/p.lanes) * (1.05 + 1.5*float64(margin)/float64(length))
 	if !p.Graph.Ergodic() { // such a chain is slow to forget, so a cut would likely fail
-		tolerated = 4
+		allowed *= 3
 	}
-	if whole[0].Len() <= p.longestPiece() && len(whole) > round-lanes && float64(swept) <= tolerated*float64(rows) {
+	if whole[0].Len() <= p.longestPiece() && float64(steps) <= allowed {
 		return whole
 	}
 	var even []graph.Span
@@ -103,8 +98,12 @@ func (p *pass) wholePieces(spans []graph.Span, length int) (pieces []graph.Span)
 			pieces, from = append(pieces, graph.Span{From: from, To: to}), to
 		}
 	}
-	slices.SortStableFunc(pieces, func(a, b graph.Span) int { return cmp.Compare(b.Len(), a.Len()) })
+	sortLongestFirst(pieces)
 	return pieces
+}
+
+func sortLongestFirst(spans []graph.Span) {
+	slices.SortStableFunc(spans, func(a, b graph.Span) int { return cmp.Compare(b.Len(), a.Len()) })
 }
 
 // appendEven cuts a span into even pieces of at most the given length.

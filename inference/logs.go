@@ -26,7 +26,9 @@ func (s *sweep) propagateLogs(dst, src kernel.Matrix, stage int, backward bool) 
 		if backward {
 			from, to = to, from
 		}
-		dst.Set(to, 0, logAdd(dst.At(to, 0), src.At(from, 0)+s.terms.weights[edge.Weight]))
+		for j, value := range src.Row(from) {
+			dst.Set(to, j, logAdd(dst.At(to, j), value+s.terms.weights[edge.Weight]))
+		}
 	}
 }
 

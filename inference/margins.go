@@ -1,6 +1,7 @@
 package inference
 
 import (
+	"math"
 	"slices"
 
 	"github.com/hmmrun/hmmrun/graph"
@@ -66,10 +67,14 @@ func (w *worker) sweepTails(p *pass, pieces []graph.Span, margin int) error {
 
 func hasRows(span graph.Span) bool { return span.Len() > 0 }
 
-// findMargin doubles a margin, at some of the cuts, until doubling makes little difference.
-// The error falls geometrically, so the last doubling squares what remained.
+// findMargin doubles a margin, at some of the cuts, until doubling makes little difference. The
+// error falls geometrically, which tells how many rows more will do. If no margin that a sweep can
+// keep would do, the result is longer than that.
 func (p *pass) findMargin(pieces []graph.Span) (int, error) {
 	lanes := p.lanes
+	if !p.Graph.Ergodic() && p.data.Rows() >= 8*p.longest { // slow to forget, and the sequences alone fill the lanes
+		return 2 * p.longestPiece(), nil
+	}
 	var sample []graph.Span
 	for i := 0; i < len(pieces); i += ceilDiv(len(pieces), lanes) {
 		sample = append(sample, pieces[i])
@@ -77,7 +82,7 @@ func (p *pass) findMargin(pieces []graph.Span) (int, error) {
 	w := workers.Get().(*worker)
 	defer w.release()
 	shorter, longer := kernel.NewMatrix(p.States, lanes), kernel.NewMatrix(p.States, lanes)
-	for margin := leastMargin; margin < p.longestPiece(); margin *= 2 {
+	for margin := leastMargin; margin <= 2*p.longestPiece(); margin *= 2 {
 		if err := w.sweepHeads(p, longer, sample, margin); err != nil {
 			return 0, err
 		}
@@ -85,10 +90,10 @@ func (p *pass) findMargin(pieces []graph.Span) (int, error) {
 		for lane := range sample {
 			largest = max(largest, gap(p.mode(), shorter, lane, longer, lane))
 		}
-		if margin > leastMargin && largest < 1e-8 {
-			return margin, nil
+		if margin > leastMargin && largest < 1e-5 { // the error of half this margin
+			return int(float64(margin/2) * max(math.Log(agreement/1000)/math.Log(largest), 1.25)), nil
 		}
 		shorter, longer = longer, shorter
 	}
-	return p.longestPiece(), nil
+	return 2 * p.longestPiece(), nil
 }

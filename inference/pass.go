@@ -63,11 +63,11 @@ func (e *Evaluator) runDiscrete(ctx context.Context, c *chain, q Query, longest 
 	p.lanes = p.chooseLanes()
 	total := p.newTally()
 	defer tallies.Put(total)
-	switch all := (graph.Span{To: e.Data.Rows()}); {
+	switch {
 	case c.Graph.Engine == graph.IndependentRows:
 		err = p.independent(ctx, w, total)
 	case p.lanes == 1:
-		err = w.inOrder(ctx, p, all, total)
+		err = w.inOrder(ctx, p, []graph.Span{{To: e.Data.Rows()}}, total)
 	default:
 		if e.cuts == nil {
 			e.cuts = new(cuts)
@@ -92,7 +92,7 @@ type worker struct {
 	pass         pass
 	main, margin sweep
 	rows         rowSweep
-	checkpoints  kernel.Matrix
+	checkpoints  []kernel.Matrix
 	pieces       []graph.Span
 }
 

@@ -39,6 +39,9 @@ type sweep struct {
 
 	counts, scores kernel.Matrix   // each row's weight; working space for a tile's scores
 	posterior      kernel.Matrix   // of one tile, after a step's worth of columns for the row before
+	likelihood     kernel.Matrix   // of one tile, by state
+	between        []kernel.Matrix // the forward message at the target of each stage but the last
+	inputs         []kernel.Matrix // see sources
 	back           []kernel.Matrix // of one tile: the backward message at the target of each stage
 	states         []int           // of the best path, in each lane
 	underflow      []bool          // in each lane
@@ -47,10 +50,9 @@ type sweep struct {
 // tile is the part of a sweep that the factors score at once.
 type tile struct {
 	from, steps int
-	likelihood  kernel.Matrix
-	filtered    kernel.Matrix   // after a step's worth of columns for the row before
-	between     []kernel.Matrix // the forward message at the target of each stage but the last
-	sums        []float64       // what each row's forward message was divided by, or less
+	likelihood  kernel.Matrix // by class; in a scaled sweep, over the row's largest
+	filtered    kernel.Matrix // after a step's worth of columns for the row before
+	sums        []float64     // what each row's forward message was divided by, or less
 }
 
 // event is something that happens in one lane at one step.
@@ -178,12 +180,17 @@ func (s *sweep) slot(m *kernel.Matrix, step int) kernel.Matrix {
 	return kernel.Matrix{Data: m.Data[step*s.lanes:], Rows: m.Rows, Cols: s.lanes, Stride: m.Stride}
 }
 
-// source returns a tile's forward messages at the source of a stage.
-func (t *tile) source(stage int) *kernel.Matrix {
-	if stage == 0 {
-		return &t.filtered
+// sources returns a tile's forward messages at the source of each stage. Working them out again
+// in cache costs less than keeping them in memory.
+func (s *sweep) sources(t *tile) []kernel.Matrix {
+	n := t.steps * s.lanes
+	s.inputs = append(s.inputs[:0], t.filtered.ColRange(0, n))
+	for i := range s.between {
+		s.between[i].Resize(s.Stages[i].To, n)
+		s.propagate(s.between[i], s.inputs[i], i)
+		s.inputs = append(s.inputs, s.between[i])
 	}
-	return &t.between[stage-1]
+	return s.inputs
 }
 
 // span returns the steps of a tile that a lane has rows for, counted from the tile's first.
