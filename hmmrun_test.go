@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/hmmrun/hmmrun"
+	"github.com/hmmrun/hmmrun/specs"
 )
 
 func must[T any](value T, err error) T {
@@ -79,5 +80,18 @@ func BenchmarkScoreShortSequence(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		must(model.Score(b.Context(), data))
+	}
+}
+
+// TestFormat1Opens holds every release to the files that the first one wrote. Never regenerate them.
+func TestFormat1Opens(t *testing.T) {
+	const path = "testdata/format1/models.hcl"
+	spec, source := must(hmmrun.Load(path, hmmrun.Options{})), must(specs.Load(path, nil))
+	defer spec.Close()
+	data := must(spec.Read(t.Context()))
+	for i, model := range spec.Models() {
+		if got, want := must(model.Score(t.Context(), data)), source.Models[i].Result.LogLikelihood; math.Abs(got-want) > 1e-7 {
+			t.Errorf("%s scores %v, but was saved at %v", model.Name(), got, want)
+		}
 	}
 }
