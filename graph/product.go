@@ -192,22 +192,20 @@ func connect(step step, from, to []int) Stage {
 	for i, key := range to {
 		index[key] = int32(i)
 	}
-	var edges []Edge
 	starts := make([]int, len(to)+1)
-	for i, key := range from {
-		step(key, func(next, weight int) {
-			target := index[next]
-			edges = append(edges, Edge{int32(i), target, int32(weight)})
-			starts[target+1]++
-		})
+	for _, key := range from {
+		step(key, func(next, _ int) { starts[index[next]+1]++ })
 	}
 	for i := range to {
 		starts[i+1] += starts[i]
 	}
-	stage := Stage{From: len(from), To: len(to), Edges: make([]Edge, len(edges))}
-	for _, edge := range edges {
-		stage.Edges[starts[edge.To]] = edge
-		starts[edge.To]++
+	stage := Stage{From: len(from), To: len(to), Edges: make([]Edge, starts[len(to)])}
+	for i, key := range from {
+		step(key, func(next, weight int) {
+			target := index[next]
+			stage.Edges[starts[target]] = Edge{int32(i), target, int32(weight)}
+			starts[target]++
+		})
 	}
 	return stage
 }

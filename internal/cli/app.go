@@ -29,6 +29,7 @@ type app struct {
 	memoryFlag             string
 	saveEvery              time.Duration
 
+	fitting bool // see job.Environment
 	memory  int64
 	begun   bool
 	log     zerolog.Logger
@@ -122,7 +123,7 @@ func (a *app) close() {
 func (a *app) environment() job.Environment {
 	return job.Environment{
 		Families: a.registry(), Threads: a.threads, Stdin: os.Stdin, Reject: a.reject,
-		Memory: a.memory, MemoryLimit: job.TableShare(a.memory),
+		Fitting: a.fitting, Memory: a.memory, MemoryLimit: job.TableShare(a.memory),
 	}
 }
 
@@ -190,6 +191,7 @@ func (a *app) read(ctx context.Context, models ...*job.Model) (*job.Data, error)
 		return nil, err
 	}
 	a.inputs = append(a.inputs, data.Files...)
+	collectSooner(data)
 	a.clock.lap(&a.clock.Read)
 	a.log.Debug().Int("rows", data.Rows).Int("sequences", len(data.Starts)-1).Strs("files", data.Files).Msg("read the data")
 	return data, a.checkOutput(a.out)

@@ -24,6 +24,7 @@ func (a *app) fitFlags(cmd *cobra.Command) func() (specs.Fit, error) {
 	tolerance := flags.Float64("tolerance", defaults.Tolerance, "stop this close to the optimum, in log-likelihood; 0 runs every iteration")
 	accelerate := flags.Bool("accelerate", defaults.Accelerate, "extrapolate EM's steps")
 	return func() (specs.Fit, error) {
+		a.fitting = true
 		fit := specs.Fit{
 			Restarts: given(cmd, "restarts", restarts), MaxIterations: given(cmd, "max-iterations", iterations),
 			Tolerance: given(cmd, "tolerance", tolerance), Accelerate: given(cmd, "accelerate", accelerate), Seed: given(cmd, "seed", &a.seed),

@@ -63,10 +63,12 @@ func (a *app) root(name, summary string) *cobra.Command {
 	flags.BoolVar(&a.isolate, "isolate", false, "run the built-in families as a plugin too")
 	flags.StringVar(&a.logFormat, "log-format", "text", "text or json")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log details")
+	root.AddCommand(versionCommand())
 	return root
 }
 
 func (a *app) execute(root *cobra.Command) int {
+	addCompletions(root)
 	var command *cobra.Command
 	interrupted, err := a.interruptibly(func(ctx context.Context) (err error) {
 		command, err = root.ExecuteContextC(ctx)

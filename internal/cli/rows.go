@@ -110,6 +110,9 @@ func (s *sheet) tableRow(i int) int {
 
 // appendRow appends the i-th input row. A row that lags take as given has empty cells.
 func (s *sheet) appendRow(dst []byte, i int, fields []field) []byte {
+	if i%(1<<14) == 0 {
+		s.data.Evict()
+	}
 	if i = s.tableRow(i); s.keys.sequence != "" {
 		dst = append(append(dst, s.sequences[s.rows.Sequence(i)]...), ',')
 	}

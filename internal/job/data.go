@@ -16,7 +16,8 @@ type Data struct {
 	// Schema describes the columns, as a fit needs.
 	Schema func() graph.Schema
 
-	bound sync.Map // from *graph.Graph to *graph.Data
+	budget budget
+	bound  sync.Map // from *graph.Graph to *graph.Data
 }
 
 // NewData wraps a table whose columns answer the given wants.

@@ -17,6 +17,8 @@ type Problem struct {
 	// Skip and Kept say how Data came from the table: they are what Problem and Keep were given.
 	Skip int
 	Kept []graph.Span
+
+	budget *budget
 }
 
 // Fitted is a model with every parameter written, and how it was found.
@@ -80,7 +82,7 @@ func (m *Model) Problem(data *Data, flags specs.Fit, skip int) (*Problem, error)
 		return nil, err
 	}
 	return &Problem{
-		Model: m, Skip: skip, Observations: g.Observations(rows, graph.Span{To: rows.Rows()}),
+		Model: m, budget: &data.budget, Skip: skip, Observations: g.Observations(rows, graph.Span{To: rows.Rows()}),
 		Fitter: inference.Fitter{Graph: g, Data: rows, Settings: m.Settings(flags)},
 	}, nil
 }
@@ -95,6 +97,11 @@ func (p Problem) Keep(spans []graph.Span, unfinished bool) (*Problem, error) {
 
 // Solve fits the model. If ctx ends first, it returns the best so far, if any, together with the error.
 func (p *Problem) Solve(ctx context.Context) (*Fitted, error) {
+	release, err := p.reserve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	fit, err := p.Fit(ctx)
 	if fit == nil || err != nil && ctx.Err() == nil {
 		return nil, err
@@ -110,7 +117,7 @@ func (p *Problem) Solve(ctx context.Context) (*Fitted, error) {
 func (p *Problem) Fitted(fit *inference.Fit) (*Fitted, error) {
 	declared := p.Graph.Export(fit.Params)
 	declared.Result = &specs.Result{
-		LogLikelihood: fit.LogLikelihood, Observations: int(math.Round(p.Observations)),
+		LogLikelihood: fit.LogLikelihood, Observations: int(math.Round(min(p.Observations, 1<<53))),
 		Iterations: len(fit.Trace), Converged: fit.Converged, Trace: thin(fit.Trace, 100),
 	}
 	m, err := p.Model.Spec.compile(declared)

@@ -8,10 +8,14 @@ import (
 	"github.com/hmmrun/hmmrun/internal/kernel"
 )
 
+const inParts = "take the data in parts"
+
 // Bound is a fitted model and the rows that it scores.
 type Bound struct {
 	*inference.Model
 	inference.Evaluator
+
+	env Environment
 }
 
 // Bind pairs a fitted model with data.
@@ -19,9 +23,25 @@ func (m *Model) Bind(data *Data) (b Bound, err error) {
 	if b.Model, err = m.Ready(); err != nil {
 		return b, err
 	}
-	b.Threads = m.Spec.Threads
-	b.Data, err = data.Bind(m.Graph)
-	return b, err
+	b.Threads, b.env = m.Spec.Threads, m.Spec.Environment
+	if b.Data, err = data.Bind(m.Graph); err != nil {
+		return b, err
+	}
+	return b, b.Afford(0, "the model", "use fewer states")
+}
+
+// Afford makes room for a pass and for so many bytes of output at each row, on fewer threads if that helps.
+func (b *Bound) Afford(rowBytes int, task, advice string) error {
+	if b.env.Memory <= 0 {
+		return nil
+	}
+	rows := b.Data.Rows()
+	need := func(threads int) int64 {
+		return int64(rows)*int64(rowBytes) + inference.PassMemory(b.Graph, rows, threads)
+	}
+	room := b.env.room(need(b.Threads))
+	b.Threads = threadsWithin(room, b.Threads, need)
+	return b.env.refusal(need(b.Threads), room, task, advice)
 }
 
 // Observations counts the scored rows with a cell present.
@@ -49,6 +69,9 @@ func (m *Model) SequenceScores(ctx context.Context, data *Data) ([]float64, erro
 	if err != nil {
 		return nil, err
 	}
+	if err := b.Afford(8, "scoring each sequence", inParts); err != nil {
+		return nil, err
+	}
 	rows := make([]float64, b.Data.Rows())
 	if _, err := b.Run(ctx, b.Model, inference.Query{RowScores: rows}); err != nil {
 		return nil, err
@@ -73,6 +96,15 @@ type Decoding struct {
 // Decode finds the most probable path and, if asked, each state's smoothed probability.
 func (b *Bound) Decode(ctx context.Context, marginals bool) (d Decoding, err error) {
 	discrete := b.Graph.Engine != graph.LinearGaussian
+	rowBytes := 0
+	for _, l := range b.Graph.Latents {
+		if rowBytes += 2; marginals || !discrete {
+			rowBytes += 8 * (len(l.States) + 2*l.Dimension)
+		}
+	}
+	if err := b.Afford(rowBytes, "decoding", inParts); err != nil {
+		return d, err
+	}
 	if discrete {
 		for range b.Graph.Latents {
 			d.Path = append(d.Path, make([]uint16, b.Data.Rows()))

@@ -21,6 +21,8 @@ type Environment struct {
 	Memory int64
 	// MemoryLimit, if positive, is the bytes that a table may keep in memory.
 	MemoryLimit int64
+	// Fitting says that the models will be fitted, so that one too large for that is refused at once.
+	Fitting bool
 	// Reject, if set, is told of each model that does not compile, which is then left out.
 	Reject func(*specs.Model, error)
 }
@@ -53,6 +55,9 @@ func Load(path string, vars map[string]string, env Environment) (*Spec, error) {
 // Compile checks a spec that has been read.
 func Compile(source *specs.Spec, env Environment) (*Spec, error) {
 	s := &Spec{Environment: env, Source: source}
+	if err := env.affordGraphs(source.Path, source.Models...); err != nil {
+		return nil, err
+	}
 	size := 0
 	for _, declared := range source.Models {
 		m, err := s.compile(declared)
@@ -63,7 +68,10 @@ func Compile(source *specs.Spec, env Environment) (*Spec, error) {
 			return nil, err
 		}
 		if size += len(m.Graph.Values); size > graph.MaxParameters {
-			return nil, fmt.Errorf("%s: the models have more than the limit of %d parameters together", source.Path, graph.MaxParameters)
+			return nil, tooManyParameters(source.Path)
+		}
+		if err := env.affordGraphs(source.Path); err != nil { // emissions have sizes that only compiling tells
+			return nil, err
 		}
 		s.Models = append(s.Models, m)
 	}

@@ -29,6 +29,9 @@ func Residuals(ctx context.Context, m *job.Model, data *job.Data, seed uint64) (
 	if err != nil {
 		return nil, err
 	}
+	if err := bound.Afford(8*len(m.Graph.Columns), "working out residuals", "take the data in parts"); err != nil {
+		return nil, err
+	}
 	r := residuals{rows: bound.Data, values: make([][]float64, len(m.Graph.Columns)), seed: seed}
 	if r.tracker, err = newTracker(bound.Model); err != nil {
 		return nil, err

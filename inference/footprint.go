@@ -1,0 +1,54 @@
+package inference
+
+import "github.com/hmmrun/hmmrun/graph"
+
+// PassMemory estimates the bytes that a pass over so many rows holds, besides its outputs.
+func PassMemory(g *graph.Graph, rows, threads int) int64 {
+	if g.Engine == graph.LinearGaussian {
+		return 8 * int64(threads) * int64(8*len(g.Values)+g.Statistics)
+	}
+	t, err := g.Trellis(1)
+	if err != nil {
+		return 0 // the pass will report it
+	}
+	states, edges := t.States, 0
+	for _, stage := range t.Stages {
+		edges += len(stage.Edges)
+	}
+	for _, l := range g.Latents {
+		if l.Duration != nil {
+			states = min(64*states, graph.MaxJoint) // a typical depth
+		}
+	}
+	width := states*(1+len(t.Stages)) + len(g.Columns)
+	const narrowest = 8 * pieceRows / 2 // rows in a sweep
+	kept := min(max(sweepMemory/(8*width), narrowest), widest*pieceRows, rows)
+	seams := 4 * states * (2 * rows / pieceRows)
+	if g.Engine == graph.IndependentRows {
+		kept, seams = min(rows, pieceRows), 0
+	}
+	// The chain holds its moves both ways round, as chances and as logarithms.
+	shared, own := 2*len(g.Values)+4*edges+seams, kept*width*3/2+g.Statistics+edges
+	return 8 * (int64(shared) + int64(min(threads, 1+rows/pieceRows))*int64(own))
+}
+
+// Memory estimates the bytes that Fit holds at its peak, besides the graph and the data.
+func (f *Fitter) Memory() int64 {
+	g, rows := f.Graph, f.Data.Rows()
+	const vectorsInRun, sharesInTrial, optimaKept = 12, 3, 8
+	run := 8 * vectorsInRun * int64(max(len(g.Values), g.Statistics))
+	part, states := rows, 0
+	if !IsSmall(g, f.Data) {
+		part = partRows(g) * 3 / 2
+	}
+	for _, l := range g.Latents {
+		states += len(l.States) + 2*l.Dimension
+	}
+	shares, trials := 8*int64(part)*int64(states), int64(min(f.Threads, batchSize))
+	kept := optimaKept * (shares + run/4)
+	if f.Restarts == 1 || g.Unwritten() == nil {
+		trials, kept = 1, shares
+	}
+	search := 3*8*int64(part)*int64(len(g.Columns)) + kept + trials*(run+sharesInTrial*shares+PassMemory(g, part, max(f.Threads/int(trials), 1)))
+	return max(search, run+shares+PassMemory(g, rows, f.Threads))
+}
