@@ -17,10 +17,11 @@ import (
 // fitting fits a spec's models in turn, showing progress and saving as it goes.
 type fitting struct {
 	*app
-	saver  *checkpoint.Saver
-	models []*job.Model // each as declared, or as far as it has come
-	fits   []*job.Fitted
-	saved  time.Time
+	saver   *checkpoint.Saver
+	models  []*job.Model // each as declared, or as far as it has come
+	fits    []*job.Fitted
+	saved   time.Time
+	drafted bool // a checkpoint holds some work
 }
 
 // newSaver fails before any time is spent if the models that --model leaves out could not be kept.
@@ -120,6 +121,7 @@ func (f *fitting) checkpoint() {
 	if path, err := f.saver.Unfinished(f.models); err != nil {
 		f.log.Warn().Msgf("the fit so far is not saved: %v", err)
 	} else {
+		f.drafted = true
 		f.log.Debug().Str("file", path).Msg("saved the fit so far")
 	}
 	f.saved = time.Now()
@@ -127,7 +129,7 @@ func (f *fitting) checkpoint() {
 
 // salvage saves what there is after an interruption or a failure, and says how to go on.
 func (f *fitting) salvage(interrupted bool) error {
-	if len(f.fits) == 0 {
+	if len(f.fits) == 0 && !f.drafted {
 		return nil
 	}
 	path, err := f.saver.Unfinished(f.models)
@@ -137,7 +139,7 @@ func (f *fitting) salvage(interrupted bool) error {
 	if path != f.out {
 		f.log.Warn().Msgf("%s is left as it was, since it holds a fit that may be better", f.out)
 	}
-	if interrupted {
+	if interrupted || len(f.fits) == 0 {
 		f.log.Warn().Msgf("the best fit so far is saved in %s. To go on from there: %s", path, f.nextCommand("fit", path))
 	} else {
 		f.log.Warn().Msgf("%d of the %d models could be fitted, and %s holds them", len(f.fits), len(f.models), path)

@@ -14,7 +14,7 @@ const leastMemory = 100_000_000
 
 // limitMemory settles the memory of the whole process, and holds the garbage collector to it.
 func (a *app) limitMemory() error {
-	a.memory = capacity.Memory()
+	a.memory = max(capacity.Memory(), leastMemory) // a small job is worth trying under any limit
 	if a.memoryFlag != "" {
 		bytes, err := humanize.ParseBytes(a.memoryFlag)
 		if err != nil || bytes < leastMemory {
