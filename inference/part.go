@@ -128,7 +128,7 @@ func loosen(g *graph.Graph, params []float64) []float64 {
 	point := g.Unconstrain(params)
 	for _, p := range g.Parameters {
 		for i := p.From; i < p.To && p.Constraint == emissions.Simplex; i++ {
-			point[i] = max(point[i], math.Sqrt(1e-3/float64(p.Width())))
+			point[i] = max(point[i], math.Sqrt(0.02/float64(p.Width())))
 		}
 	}
 	if loose := g.Constrain(point, params); loose != nil {

@@ -95,7 +95,7 @@ func (p generatedProblem) bestOfStarts(t testing.TB, n int) (top float64, reache
 
 // TestDefaultFitAgainstManyStarts takes minutes:
 //
-//	go test ./inference -run ManyStarts -v -problems 1000
+//	go test ./inference -run ManyStarts -v -problems 2000
 func TestDefaultFitAgainstManyStarts(t *testing.T) {
 	if *firstProblem == 0 {
 		t.Skip("needs -problems")
