@@ -75,9 +75,10 @@ func (a *app) fitCommand() *cobra.Command {
 }
 
 func (a *app) fit(ctx context.Context, path string, flags specs.Fit) error {
-	if a.out == "-" {
+	switch a.out {
+	case "-":
 		return usage("a fitted model needs a file: its paths are relative to it")
-	} else if a.out == "" {
+	case "":
 		a.out = fittedPath(path)
 	}
 	_, models, err := a.load(path)
