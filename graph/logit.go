@@ -123,13 +123,22 @@ func (d *switchDensity) maximizeLogit(next []float64, held []bool, stats []float
 	if len(free) == 0 || weight < emissions.Negligible {
 		return
 	}
+	// Held chances keep their value only if the free ones keep their sum: Σ chance·step = 0.
+	tie := make([]float64, len(free))
+	if anchored(chances, In(held, row)) {
+		for i, term := range free {
+			if term%width == 0 {
+				tie[i] = 1e3 * math.Sqrt(weight) * chances[term/width]
+			}
+		}
+	}
 	// The ridge settles the shift that all intercepts share, and grows to curb directions with no curvature.
 	var step []float64
 	for ridge := 1e-9 * weight; step == nil || floats.Norm(step, math.Inf(1)) > longestStep; ridge *= 4 {
 		if math.IsInf(ridge, 0) {
 			return
 		}
-		step = d.newtonStep(stats, row, free, chances, ridge)
+		step = d.newtonStep(stats, row, free, chances, tie, ridge)
 	}
 	odds := slices.Clone(chances)
 	for i, term := range free {
@@ -142,8 +151,18 @@ func (d *switchDensity) maximizeLogit(next []float64, held []bool, stats []float
 	maximizeRow(chances, In(held, row), odds, 0, total)
 }
 
-// newtonStep solves for the free terms, or returns nil if the ridge is too small for that.
-func (d *switchDensity) newtonStep(stats []float64, row Span, free []int, chances []float64, ridge float64) []float64 {
+// anchored reports whether a chance above zero is held.
+func anchored(chances []float64, held []bool) bool {
+	for i, chance := range chances {
+		if held[i] && chance > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// newtonStep solves for the free terms, at a cost of (tie·step)²/2, or returns nil if the ridge is too small for that.
+func (d *switchDensity) newtonStep(stats []float64, row Span, free []int, chances, tie []float64, ridge float64) []float64 {
 	observed, expected, squares := d.splitStatistics(stats, row.From)
 	width := observed.Cols
 	// Smoothing acts as extra rows at the center.
@@ -152,7 +171,7 @@ func (d *switchDensity) newtonStep(stats []float64, row Span, free []int, chance
 	for i, a := range free {
 		gradient[i] = observed.Data[a] - expected.At(a-a%width, a%width)
 		for j, b := range free[:i+1] {
-			value := -squares.At(a, b)
+			value := tie[i]*tie[j] - squares.At(a, b)
 			if a/width == b/width {
 				value += expected.At(a, b%width)
 			}
