@@ -95,3 +95,51 @@ func TestFormat1Opens(t *testing.T) {
 		}
 	}
 }
+
+// With every row labelled, the optimum has Σ (is state − chance of state) · input = 0 for each state.
+func TestInputsBesideAFixedWeight(t *testing.T) {
+	spec := must(hmmrun.Parse(strings.ReplaceAll(`model "m" {;latent "mixture" "z" {;states = 3;labels = "tag";inputs = ["u"];`+
+		`center = [0];weights = [0.2, 0.6, 0.2];fixed = [weights[1]];};};`, ";", "\n"), hmmrun.Options{}))
+	defer spec.Close()
+	tags := strings.Split("001020112021221", "")
+	inputs := []float64{0, 0.2, 0.4, 0.6, 0.8, 1, 1.2, 1.4, 1.6, 1.8, 2, 2.2, 2.4, 2.6, 2.8}
+	data := must(spec.NewData(hmmrun.Columns{Symbols: map[string][]string{"tag": tags}, Numbers: map[string][]float64{"u": inputs}}))
+	fit := must(spec.Models()[0].Fit(t.Context(), data, hmmrun.FitOptions{Restarts: new(1), Tolerance: new(1e-12)}))
+	weights, _ := fit.Parameter("z", "weights")
+	slopes, _ := fit.Parameter("z", "coefficients")
+	gradient := make([]float64, 3)
+	for row, u := range inputs {
+		odds := func(state int) float64 { return weights[state] * math.Exp(slopes[state]*u) }
+		for state := range gradient {
+			gradient[state] -= u * odds(state) / (odds(0) + odds(1) + odds(2))
+		}
+		gradient[tags[row][0]-'0'] += u
+	}
+	if weights[1] != 0.6 || math.Hypot(gradient[1], gradient[2]) > 1e-3 {
+		t.Errorf("weights %v, and the gradient is %v", weights, gradient)
+	}
+}
+
+func TestOnlyAFitNeedsLabelsAndWeights(t *testing.T) {
+	spec := must(hmmrun.Parse(strings.ReplaceAll(`data { weight = "n" };model "m" {;latent "chain" "z" { labels = "tag" };`+
+		`observed "x" {;given = [latent.z];emission "poisson" {};};};`, ";", "\n"), hmmrun.Options{}))
+	defer spec.Close()
+	x, tags := []float64{1, 2, 8, 9}, map[string][]string{"tag": {"a", "a", "b", "b"}}
+	counted := func(n float64) map[string][]float64 { return map[string][]float64{"x": x, "n": {n, n, n, n}} }
+	fit := must(spec.Models()[0].Fit(t.Context(), must(spec.NewData(hmmrun.Columns{Symbols: tags, Numbers: counted(3)})), hmmrun.FitOptions{}))
+	path := filepath.Join(t.TempDir(), "saved.hcl")
+	if err := fit.Save(path); err != nil {
+		t.Fatal(err)
+	}
+	saved := must(hmmrun.Load(path, hmmrun.Options{}))
+	defer saved.Close()
+	model, uncounted := saved.Models()[0], must(saved.NewData(hmmrun.Columns{Symbols: tags, Numbers: map[string][]float64{"x": x}}))
+	if score := must(model.Score(t.Context(), uncounted)); math.Abs(3*score-fit.LogLikelihood) > 1e-9 {
+		t.Errorf("with no weights the score is %v, want a third of %v", score, fit.LogLikelihood)
+	}
+	for column, data := range map[string]*hmmrun.Data{`"n"`: uncounted, `"tag"`: must(saved.NewData(hmmrun.Columns{Numbers: counted(1)}))} {
+		if _, err := model.Fit(t.Context(), data, hmmrun.FitOptions{}); err == nil || !strings.Contains(err.Error(), "no column "+column) {
+			t.Errorf("a fit without %s gave %v", column, err)
+		}
+	}
+}

@@ -20,6 +20,8 @@ type block struct {
 	body       *specs.Body
 	asked      []string
 	parameters []*Parameter
+
+	unlistedInputs bool // the data says which of its node's inputs are symbols
 }
 
 func (c *compiler) block(node string, body *specs.Body) *block {

@@ -3,6 +3,7 @@ package graph
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -41,7 +42,7 @@ func (g *Graph) Bind(t *table.Table, skip int) (*Data, error) {
 		}
 		d.Columns, d.Gaps = append(d.Columns, values), append(d.Gaps, source.Missing > 0 || source.Absent)
 	}
-	if err := g.bindWeights(d, t); err != nil {
+	if err := g.bindWeights(d, t, skip); err != nil {
 		return nil, err
 	}
 	return d, g.Check(d)
@@ -95,6 +96,12 @@ func (c Column) Encoder() func(symbol string) (float64, error) {
 // derive returns the column's values over the kept rows, or over all where kept is nil.
 // It shares the table's memory where it can.
 func (c Column) derive(t *table.Table, source *table.Column, kept []Span) ([]float64, error) {
+	if c.Symbols == nil && source.Kind == table.Symbols {
+		if row := slices.IndexFunc(source.Values, func(v float64) bool { return v >= 0 && !isNumeral(source.Symbols[int(v)]) }); row >= 0 {
+			return nil, fmt.Errorf("%s, column %q: %q is not a number; if this input holds symbols, list them in input_symbols",
+				t.Locate(row), c.Name, source.Symbols[int(source.Values[row])])
+		}
+	}
 	codes, same := make([]float64, len(source.Symbols)), true
 	encode := c.Encoder()
 	for i, symbol := range source.Symbols {
@@ -133,39 +140,4 @@ func (c Column) derive(t *table.Table, source *table.Column, kept []Span) ([]flo
 		}
 	}
 	return values, nil
-}
-
-// bindWeights gives each row its count: its own among independent rows, otherwise its sequence's.
-func (g *Graph) bindWeights(d *Data, t *table.Table) (err error) {
-	if g.weight < 0 {
-		return nil
-	}
-	name, cells := g.Columns[g.weight].Name, d.Columns[g.weight]
-	if d.Weights, err = t.Alloc(d.Rows()); err != nil {
-		return err
-	}
-	for i := range d.Sequences() {
-		weight := math.NaN()
-		for row := d.Starts[i]; row < d.Starts[i+1]; row++ {
-			cell := cells[row]
-			if math.IsNaN(weight) || g.Engine == IndependentRows {
-				weight = cell
-			}
-			switch {
-			case math.IsNaN(weight) && g.observes(d, row):
-				return fmt.Errorf("%s, column %q: the weight is missing", d.Locate(row), name)
-			case weight < 0:
-				return fmt.Errorf("%s, column %q: the weight %g is negative", d.Locate(row), name, cell)
-			case cell != weight && !math.IsNaN(cell):
-				return fmt.Errorf("%s, column %q: the weight is %g here but %g earlier in the sequence; in a chain, a weight counts whole sequences",
-					d.Locate(row), name, cell, weight)
-			case !math.IsNaN(weight):
-				d.Weights[row] = weight
-			}
-			if row%evictionRows == 0 {
-				d.Evict()
-			}
-		}
-	}
-	return nil
 }

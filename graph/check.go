@@ -1,12 +1,15 @@
 package graph
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/hmmrun/hmmrun/emissions"
+	"github.com/hmmrun/hmmrun/internal/table"
 )
 
 // Check reports the first cell of the data that a factor cannot take.
@@ -98,10 +101,20 @@ func (g *Graph) Observations(d *Data, rows Span) (count float64) {
 	return count
 }
 
+// CheckComplete reports a column that a table lacks. A fitted model can do without some, but a fit cannot.
+func (g *Graph) CheckComplete(t *table.Table) error {
+	for _, column := range g.Columns {
+		if source := column.source(t); source != nil && source.Absent {
+			return fmt.Errorf("%s: there is no column %q, which a fit of %s needs", cmp.Or(strings.Join(t.Files, ", "), "the data"), column.Name, g.Name)
+		}
+	}
+	return nil
+}
+
 // CheckFittable reports data from which a parameter could not be learned at all.
 func (g *Graph) CheckFittable(d *Data) error {
-	if d.Weights != nil && !slices.ContainsFunc(d.Weights, func(weight float64) bool { return weight > 0 }) {
-		return fmt.Errorf("%s, column %q: every weight is zero, so there is nothing to fit", d.Locate(0), g.Columns[g.weight].Name)
+	if d.Weights != nil && !slices.ContainsFunc(d.Weights, func(weight float64) bool { return weight > leastWeight }) {
+		return fmt.Errorf("%s, column %q: a weight is a count, and every one is zero or nearly so; there is nothing to fit", d.Locate(0), g.Columns[g.weight].Name)
 	}
 	for _, f := range g.Factors {
 		if !slices.Contains(In(g.Known, f.Parameters), false) {

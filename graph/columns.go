@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -65,8 +66,8 @@ func (b *block) inputs() (columns []Column) {
 	for _, name := range names {
 		column := Column{Name: name, Input: true, Symbols: listed[name]}
 		if column.Symbols == nil && b.body.Get("input_symbols") == nil {
-			column.either = true
-			column.Symbols = b.schema[Key{name, table.Either}].Symbols
+			column.either, b.unlistedInputs = true, true
+			column.Symbols = b.schema.inputSymbols(name)
 		}
 		if column.Symbols != nil {
 			settled[name] = column.Symbols
@@ -101,8 +102,9 @@ func Wants(graphs ...*Graph) []table.Want {
 	for _, g := range graphs {
 		// A fitted model predicts the labels that a file lacks.
 		predicts := g.Unwritten() == nil && len(g.model.Observed) > 0
-		for _, column := range g.Columns {
-			key, optional := column.key(), column.Labels && predicts
+		for index, column := range g.Columns {
+			// The counts that a model was fitted with need not come with new rows.
+			key, optional := column.key(), column.Labels && predicts || index == g.weight && g.model.Result != nil
 			i := slices.IndexFunc(wants, func(w table.Want) bool { return Key{w.Name, w.Kind} == key })
 			if i < 0 {
 				i, wants = len(wants), append(wants, table.Want{Name: key.Name, Kind: key.Kind, Optional: true})
@@ -135,6 +137,19 @@ func (s Schema) symbols(name string) []string {
 	}
 	return s[Key{name, table.Symbols}].Symbols
 }
+
+// inputSymbols returns nil for a column of numbers, and for one that is mostly numbers: a stray
+// word there is to be reported, and must not make a symbol of every number.
+func (s Schema) inputSymbols(name string) []string {
+	symbols := s[Key{name, table.Either}].Symbols
+	if words := slices.DeleteFunc(slices.Clone(symbols), isNumeral); 2*len(words) < len(symbols) {
+		return nil
+	}
+	return symbols
+}
+
+// isNumeral reports whether text looks like a number, with any marks for decimals and thousands.
+var isNumeral = regexp.MustCompile(`^[-+]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?$`).MatchString
 
 func (s Schema) describe(column Column) emissions.Column {
 	described := s[column.key()].Column

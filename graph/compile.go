@@ -38,11 +38,11 @@ type compiler struct {
 func Compile(spec *specs.Spec, model *specs.Model, families Families, schema Schema) (*Graph, error) {
 	g := &Graph{Name: model.Name, spec: spec, model: model, weight: -1, trellises: map[int]*Trellis{}}
 	c := &compiler{graph: g, families: families, schema: schema}
-	stages := []func(){c.discreteNodes, c.plan}
+	stages := []func(){c.discreteNodes, c.plan, c.checkLatents}
 	if slices.ContainsFunc(model.Latents, func(l *specs.Latent) bool { return l.Kind == "linear" }) {
 		stages = []func(){c.linearNodes}
 	}
-	for _, stage := range append(stages, c.weights) {
+	for _, stage := range append(stages, c.checkColumns, c.weights) {
 		if stage(); c.diags.HasErrors() {
 			return nil, spec.Error(c.diags)
 		}

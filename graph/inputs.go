@@ -81,7 +81,7 @@ func (b *block) holdReference(l *Latent) {
 	}
 	g, table, k := b.graph, l.table(), len(l.States)
 	table.Groups(func(row int, group Span) {
-		forbidden := func(to int) bool { return g.Held[group.From+to] && g.Values[group.From+to] == 0 }
+		forbidden := func(to int) bool { return g.forbids(group.From + to) }
 		reference := 0
 		if l.Chain && !forbidden(row%k) {
 			reference = row % k

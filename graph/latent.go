@@ -65,7 +65,9 @@ func (b *block) latent(declared *specs.Latent) *Latent {
 			l.States = append(l.States, strconv.Itoa(i))
 		}
 	default:
-		l.States = b.names("states")
+		if l.States = b.names("states"); slices.Contains(l.States, "") {
+			b.invalid("states", "A state's name cannot be empty, since an empty cell stands for an unknown state.")
+		}
 	}
 	if len(l.States) > MaxStates {
 		b.invalid("states", "%q has %d states, and the limit is %d.", l.Name, len(l.States), MaxStates)
@@ -105,7 +107,9 @@ func (b *block) law(index int, declared *specs.Latent) {
 			Columns: []int{l.labels}, Observed: 1, Emission: labelFactor{},
 		})
 	}
-	b.finish()
+	if b.finish(); l.Terminal != nil && !b.diags.HasErrors() {
+		b.checkStops(l)
+	}
 	if declared.Duration != nil && l.Chain {
 		b.duration(index, declared.Duration)
 	}
@@ -136,9 +140,8 @@ func (b *block) chain(index int, declared *specs.Latent, perState Parameter, inp
 		return
 	}
 	b.shapeMoves(l, declared.Duration != nil)
-	if l.Initial == nil && (l.Transition.Len() > len(l.States)*len(l.States) || len(l.Given) > 0 ||
-		l.Switch != nil || l.Terminal != nil || l.Ordered || declared.Duration != nil) {
-		b.invalid("initial", "A chain with given, inputs, terminal, topology or a duration has no one stationary distribution to start from.")
+	if l.Initial == nil {
+		b.checkStationary(l, declared)
 	}
 	if l.Switch != nil && declared.Duration != nil {
 		b.invalid("inputs", "A chain with a duration moves only when a stay ends, so a row's inputs cannot drive it.")
@@ -179,28 +182,6 @@ func (b *block) shapeMoves(l *Latent, timed bool) {
 	if l.Switch != nil {
 		b.holdReference(l)
 	}
-}
-
-// startTerminal starts a learned terminal at what the written rows leave over,
-// making room in a row that leaves nothing.
-func (b *block) startTerminal(l *Latent) {
-	const room = 0.05
-	g := b.graph
-	l.Transition.Groups(func(row int, group Span) {
-		rest, sum := l.Terminal.From+row%len(l.States), 0.0
-		for _, value := range In(g.Values, group) {
-			sum += value
-		}
-		if row < len(l.States) {
-			g.Values[rest] = max(1-sum, 0)
-			if g.Values[rest] < 1e-9 && len(b.body.Fixed) == 0 {
-				g.Values[rest] = room
-			}
-		}
-		for i := group.From; i < group.To && sum > 0; i++ {
-			g.Values[i] *= (1 - g.Values[rest]) / sum
-		}
-	})
 }
 
 func (l *Latent) placeTables(size *int) {

@@ -34,7 +34,7 @@ func (m mover) phases() int {
 func (m mover) state(place int) int { return place / m.depth }
 
 func (m mover) forbidden(p *Parameter, i int) bool {
-	return p != nil && m.graph.Held[p.From+i] && m.graph.Values[p.From+i] == 0
+	return p != nil && m.graph.forbids(p.From+i)
 }
 
 // draws yields each state that a chain can start in or a mixture can take.

@@ -3,6 +3,7 @@ package graph
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/hmmrun/hmmrun/emissions"
@@ -43,6 +44,7 @@ func (c *compiler) observed(declared *specs.Observed) {
 	}
 	f.Observed = len(f.Columns)
 	f.Columns = append(f.Columns, node.regressors(names)...)
+	b.unlistedInputs = node.unlistedInputs
 	node.finish()
 	for _, column := range f.Columns {
 		setup.Columns = append(setup.Columns, c.schema.describe(g.Columns[column]))
@@ -74,7 +76,9 @@ func (b *block) symbolColumn(name string) Column {
 		if b.body.Get("probabilities") != nil {
 			b.invalid("probabilities", "To write probabilities, also list the symbols, so that their order is known.")
 		}
-		column.Symbols = b.schema.symbols(name)
+		column.Symbols = slices.DeleteFunc(slices.Clone(b.schema.symbols(name)), func(symbol string) bool {
+			return column.Unknown && symbol == UnknownSymbol // as sample writes it
+		})
 		b.settle("symbols", column.Symbols)
 	}
 	if len(column.Symbols) == 0 {
@@ -141,7 +145,31 @@ func (b *block) configure(f *Factor, family emissions.Family, setup emissions.Se
 		}
 	}
 	f.Parameters.To = len(g.Values)
+	b.explainChoices(family, setup)
 	b.finish()
+}
+
+// explainChoices reports a parameter that the family has only under another setting,
+// as a Gaussian has variances only where covariance is "diag" or "spherical".
+func (b *block) explainChoices(family emissions.Family, setup emissions.Setup) {
+	for _, written := range b.body.Attributes {
+		for _, setting := range family.Describe().Attributes {
+			if slices.Contains(b.asked, written.Name) {
+				break
+			}
+			choices := slices.DeleteFunc(slices.Clone(setting.Choices), func(choice string) bool {
+				other := setup
+				other.Texts = maps.Clone(setup.Texts)
+				other.Texts[setting.Name] = choice
+				emission, err := family.Configure(other)
+				return err != nil || !slices.ContainsFunc(emission.Layout().Parameters, func(p emissions.Parameter) bool { return p.Name == written.Name })
+			})
+			if len(choices) > 0 {
+				b.get(written.Name)
+				b.fail(written.NameRange, "Unsupported argument", "This block has %s only if %s is one of %s.", written.Name, setting.Name, quoted(choices))
+			}
+		}
+	}
 }
 
 // settings reads the attributes that a family describes.

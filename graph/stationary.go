@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/hmmrun/hmmrun/emissions"
+	"github.com/hmmrun/hmmrun/specs"
 )
 
 // Start returns the distribution of a latent's first state.
@@ -17,6 +18,40 @@ func (l *Latent) Start(params []float64) []float64 {
 	}
 	start, _ := stationary(In(params, l.Transition.Span), len(l.States))
 	return start
+}
+
+// checkStationary reports a chain that has no one long-run distribution.
+func (b *block) checkStationary(l *Latent, declared *specs.Latent) {
+	k := len(l.States)
+	if len(l.Given) > 0 || l.Switch != nil || l.Terminal != nil || b.body.Get("topology") != nil || declared.Duration != nil {
+		b.invalid("initial", "A chain with given, inputs, terminal, topology or a duration has no one stationary distribution to start from.")
+		return
+	}
+	// There is one if some state can be reached from all. Searching backward from each state
+	// not yet found, only the last search can have begun at such a state.
+	leadsTo := func(state int, found []bool) {
+		found[state] = true
+		for queue := []int{state}; len(queue) > 0; queue = queue[1:] {
+			for from := range k {
+				if !found[from] && !b.graph.forbids(l.Transition.From+from*k+queue[0]) {
+					found[from], queue = true, append(queue, from)
+				}
+			}
+		}
+	}
+	last, found := 0, make([]bool, k)
+	for state := range k {
+		if !found[state] {
+			last = state
+			leadsTo(state, found)
+		}
+	}
+	clear(found)
+	leadsTo(last, found)
+	if apart := slices.Index(found, false); apart >= 0 {
+		b.invalid("initial", "The zeros in transition keep the states %q and %q apart for ever, so the chain has no one stationary distribution.",
+			l.States[apart], l.States[last])
+	}
 }
 
 // stationary returns π = 1ᵀZ and Z = (I - A + 11ᵀ)⁻¹ for a transition matrix A. A trace of

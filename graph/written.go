@@ -50,8 +50,8 @@ func (b *block) read(p *Parameter) {
 		}
 	}
 	if !slices.Equal(squeeze(array.Shape), squeeze(p.Shape)) {
-		b.fail(b.where(p.Name), "Wrong shape", "%s must have shape %s%s, but has shape %s.",
-			p.Name, shapeText(p.Shape), b.axesText(p), shapeText(array.Shape))
+		b.fail(b.where(p.Name), "Wrong shape", "%s must have shape %s%s, but has shape %s.%s",
+			p.Name, shapeText(p.Shape), b.axesText(p), shapeText(array.Shape), b.inputsText(p))
 		return
 	}
 	g := b.graph
@@ -173,26 +173,30 @@ func (b *block) holdDetermined(p *Parameter) {
 		return
 	}
 	p.Groups(func(row int, group Span) {
-		free, last, sum := 0, 0, 0.0
-		for i := group.From; i < group.To; i++ {
-			if g.Held[i] {
-				sum += g.Values[i]
-			} else {
-				free, last = free+1, i
+		free, sum := 0, g.heldSum(group)
+		for _, held := range In(g.Held, group) {
+			if !held {
+				free++
 			}
 		}
 		if p.Rest != nil {
 			if rest := p.Rest.From + row%p.Rest.Len(); free == 0 {
-				g.pin(rest, 1-sum)
+				g.pin(rest, leftOver(sum))
 			} else if !g.Held[rest] {
 				return
 			}
 		}
-		if free == 1 {
-			g.pin(last, p.Total(g.Values, row)-sum)
+		left := p.Total(g.Values, row) - sum
+		for i := group.From; i < group.To && (free == 1 || sum == 0 && left == 0); i++ {
+			if !g.Held[i] {
+				g.pin(i, left)
+			}
 		}
 	})
 }
+
+// forbids reports whether entry i is a probability that is held at zero.
+func (g *Graph) forbids(i int) bool { return g.Held[i] && g.Values[i] == 0 }
 
 // pin holds entry i, at the given value unless one is written.
 func (g *Graph) pin(i int, value float64) {
@@ -221,6 +225,17 @@ func (b *block) axesText(p *Parameter) string {
 		return ""
 	}
 	return fmt.Sprintf(" (first comes the state of %q)", b.graph.Latents[p.Axes[0]].Name)
+}
+
+// inputsText explains a shape that depends on which inputs are symbols.
+func (b *block) inputsText(p *Parameter) string {
+	switch {
+	case !slices.Contains([]string{"transition", "weights", "coefficients"}, p.Name) || !b.unlistedInputs:
+		return ""
+	case b.schema == nil:
+		return ` If an input holds symbols, list them, as in input_symbols = { action = ["coin", "push"] }.`
+	}
+	return " An input holds symbols, which add to the shape; list them in input_symbols."
 }
 
 func shapeText(shape []int) string {

@@ -74,6 +74,9 @@ func (m *Model) Problem(data *Data, flags specs.Fit, skip int) (*Problem, error)
 	if err != nil {
 		return nil, err
 	}
+	if err := g.CheckComplete(data.Table); err != nil {
+		return nil, err
+	}
 	rows, err := g.Bind(data.Table, max(skip, g.Conditioned))
 	if err != nil {
 		return nil, err

@@ -128,6 +128,7 @@ func TestRefusals(t *testing.T) {
 	_, err = Forecast(background, m, read(m, "x\n1\n2\nNA\n3\n"), ForecastOptions{Steps: 1})
 	fails(t, err, `line 4, column "x": the cell is missing, but the forecast needs it as a lag`)
 
-	_, err = Sample(background, model("", chain("z", moves+`inputs = ["x"]; coefficients = [[[0], [1]], [[1], [0]]]`)+plain), SampleOptions{Length: 1})
+	driven := chain("y", moves+`inputs = ["x"]; coefficients = [[[0], [1]], [[1], [0]]]`)
+	_, err = Sample(background, model("", chain("z", moves)+driven+plain), SampleOptions{Length: 1})
 	fails(t, err, "cannot be drawn ahead of it")
 }
