@@ -1,10 +1,10 @@
 package specs
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -59,7 +59,7 @@ func parseSyntax(source []byte, path string) (*Spec, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot read %s: %w", path, err)
 		}
-		source = bytes.ReplaceAll(decoded, []byte("\r\n"), []byte("\n"))
+		source = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded)))
 	}
 	if err := checkSize(source); err != nil {
 		return nil, spec.Error(problem(startOf(path), "Spec too large",

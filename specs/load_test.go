@@ -192,7 +192,7 @@ func TestEncodings(t *testing.T) {
 	windows := strings.ReplaceAll(sample, "\n", "\r\n")
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
 	must(t, err)
-	for _, source := range []string{windows, "\uFEFF" + sample, wide} {
+	for _, source := range []string{windows, "\uFEFF" + sample, wide, strings.ReplaceAll(sample, "\n", "\r")} {
 		got, err := Parse([]byte(source), "spec.hcl", nil)
 		must(t, err)
 		equal(t, got.Models, want.Models)
