@@ -88,8 +88,8 @@ func (s *sweep) record(tile *tile, visited []int, t *tally) {
 		}
 		for latent, values := range s.Values {
 			path := s.pass.Path[latent][piece.From+tile.from:][:steps]
-			for step := range path {
-				path[step] = uint16(values[visited[step*s.lanes+lane]])
+			for step, at, lanes := 0, lane, s.lanes; step < len(path); step, at = step+1, at+lanes {
+				path[step] = uint16(values[visited[at]])
 			}
 		}
 		for step := 0; s.pass.watchBrim && step < steps; step++ {

@@ -20,8 +20,8 @@ func PassMemory(g *graph.Graph, rows, threads int) int64 {
 			states = min(64*states, graph.MaxJoint) // a typical depth
 		}
 	}
-	width := states*(1+len(t.Stages)) + len(g.Columns)
-	const narrowest = 8 * pieceRows / 2 // rows in a sweep
+	width := states + t.Classes + len(g.Columns)
+	const narrowest = 8 * pieceRows // rows in a sweep
 	kept := min(max(sweepMemory/(8*width), narrowest), widest*pieceRows, rows)
 	seams := 4 * states * (2 * rows / pieceRows)
 	if g.Engine == graph.IndependentRows {

@@ -24,13 +24,9 @@ func (s *sweep) forward(keep bool, t *tally) error {
 		tile := &s.tiles[i%count]
 		s.shape(tile, from)
 		s.slot(&tile.filtered, 0).CopyFrom(carry)
-		if err := s.score(tile.likelihood, from*s.lanes); err != nil {
+		if err := s.scoreTile(tile); err != nil {
 			return err
 		}
-		if s.mode == scaled {
-			kernel.ExpShifted(tile.likelihood, s.scores.Row(0))
-		}
-		s.likelihood = s.byState(tile.likelihood)
 		for step := s.scanForward(tile, 0); step < tile.steps; step = s.scanForward(tile, step+1) {
 			s.stepForward(tile, step)
 		}
@@ -44,10 +40,25 @@ func (s *sweep) forward(keep bool, t *tally) error {
 func (s *sweep) shape(t *tile, from int) {
 	t.from, t.steps = from, min(s.tileSteps, s.steps-from)
 	n := t.steps * s.lanes
-	t.likelihood.Resize(s.Classes, n)
 	t.filtered.Resize(s.States, (s.tileSteps+1)*s.lanes) // never less, so that a reused tile keeps its last step in place
 	t.sums = grow(t.sums, n)
 	s.scores.Resize(2, n)
+}
+
+func (s *sweep) scoreTile(t *tile) error {
+	own := &t.likelihood
+	if s.mode == best { // backtracking has no use for it, so one buffer serves every tile
+		own = &s.tiles[0].likelihood
+	}
+	own.Resize(s.Classes, t.steps*s.lanes)
+	if err := s.score(*own, t.from*s.lanes); err != nil {
+		return err
+	}
+	if s.mode == scaled {
+		kernel.ExpShifted(*own, s.scores.Row(0))
+	}
+	s.likelihood = s.byState(*own)
+	return nil
 }
 
 // scanForward takes the quiet steps from one on, and returns the step after them.
