@@ -130,6 +130,7 @@ func TestCompare(t *testing.T) {
 }
 
 func TestLongFitKeepsHistoriesShort(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, 2)
 	s.writeWinds(2, 4*shardRows, "gaussian", "[2]")
 	got := s.cluster(plainSteps(2000)...).fits()
@@ -180,6 +181,28 @@ func TestBadCellFailsAtOnce(t *testing.T) {
 	}
 }
 
+func TestLabelsThatNoShardHas(t *testing.T) {
+	s := newSite(t, 1)
+	s.writeWinds(8, shardRows, "gaussian", "[2]")
+	s.write("spec.hcl", `
+data { path = "*.csv" }
+model "tagged" {
+  latent "mixture" "weather" {
+    states  = ["calm", "storm"]
+    weights = [0.5, 0.5]
+    labels  = "tag"
+  }
+  observed "speed" {
+    given = [latent.weather]
+    emission "gaussian" {
+      means       = [3, 9]
+      covariances = [1, 1]
+    }
+  }
+}`)
+	s.cluster("fit", "spec.hcl").fails(1, `there is no column "tag"`)
+}
+
 func TestWorkerKeepsToItsOwnFoldersAndPlugins(t *testing.T) {
 	s, elsewhere := newSite(t, 0), newSite(t, 0)
 	s.writeWinds(2, 100, "weibull", "[2]")
@@ -202,26 +225,4 @@ func TestNoServer(t *testing.T) {
 	closed.Close()
 	s.cluster("fit", "spec.hcl", "--address", closed.Addr().String()).fails(1, "temporal server start-dev")
 	s.cluster("worker", "--root", ".", "--address", closed.Addr().String()).fails(1, "temporal server start-dev")
-}
-
-// BenchmarkIteration reports what two workers add to each iteration over eight files, and to a
-// fit's start. It times a short fit and a long one, on the cluster and locally.
-func BenchmarkIteration(b *testing.B) {
-	const few, many = 10, 210
-	s := newSite(b, 2)
-	s.writeWinds(8, shardRows, "gaussian", "[2]")
-	seconds := func(run func(...string) *process, iterations int) float64 {
-		start := time.Now()
-		run(plainSteps(iterations)...).fits()
-		return time.Since(start).Seconds()
-	}
-	var short, long float64
-	for b.Loop() {
-		short += seconds(s.cluster, few) - seconds(s.local, few)
-		long += seconds(s.cluster, many) - seconds(s.local, many)
-	}
-	each := (long - short) / (many - few)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(1000*each/float64(b.N), "ms/iteration")
-	b.ReportMetric(1000*(short-few*each)/float64(b.N), "ms/start")
 }

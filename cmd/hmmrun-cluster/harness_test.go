@@ -23,7 +23,7 @@ import (
 )
 
 const skipped = `skipped the tests of fits on a cluster, which need a Temporal server; to run them, start ` +
-	`"temporal server start-dev" and set TEMPORAL_ADDRESS=localhost:7233`
+	`"temporal server start-dev --dynamic-config-value history.transferProcessorMaxPollRPS=1000" and set TEMPORAL_ADDRESS=localhost:7233`
 
 var binaries string
 

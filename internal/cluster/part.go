@@ -7,6 +7,7 @@ import (
 
 	"github.com/hmmrun/hmmrun/graph"
 	"github.com/hmmrun/hmmrun/inference"
+	"github.com/hmmrun/hmmrun/internal/table"
 )
 
 // prepare returns the graph and the rows to search on: the very ones that a local fit would have.
@@ -32,6 +33,9 @@ func (d *driver) prepare() (*graph.Graph, *graph.Data, error) {
 		return nil, nil, err
 	}
 	g, err := d.compile(d.plugins, schema)
+	if err == nil {
+		err = g.CheckComplete(&table.Table{Files: slices.Concat(d.Shards...).paths(), Columns: d.merge(shards)})
+	}
 	if err != nil {
 		return nil, nil, err
 	}

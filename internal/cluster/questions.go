@@ -30,7 +30,7 @@ type contents struct {
 func (q survey) answer(_ context.Context, s *openShard) (any, error) {
 	c := contents{Rows: s.Rows, Sequences: len(s.Starts) - 1, Checksum: s.checksum}
 	for _, column := range s.Columns {
-		c.Columns = append(c.Columns, table.Column{Kind: column.Kind, Symbols: column.Symbols})
+		c.Columns = append(c.Columns, table.Column{Kind: column.Kind, Symbols: column.Symbols, Absent: column.Absent})
 	}
 	if q.Names {
 		c.Names = s.Sequences

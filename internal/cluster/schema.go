@@ -43,12 +43,9 @@ func (d *driver) summarize(shards []contents) (graph.Schema, error) {
 	}
 	total := offsets[len(shards)]
 	step := graph.SampleStep(total)
-	columns := make([]*table.Column, len(d.Request.Columns))
-	for i := range columns {
-		columns[i] = &table.Column{
-			Kind: shards[0].Columns[i].Kind, Symbols: allSymbols(shards, i),
-			Values: slices.Repeat([]float64{math.NaN()}, (total+step-1)/step),
-		}
+	columns := d.merge(shards)
+	for _, column := range columns {
+		column.Values = slices.Repeat([]float64{math.NaN()}, (total+step-1)/step)
 	}
 	err := ask(d, sample{offsets, step}, func(shard int, firsts [][]float64) error {
 		for i, column := range columns {
@@ -67,6 +64,17 @@ func (d *driver) summarize(shards []contents) (graph.Schema, error) {
 		schema[key] = summary
 	}
 	return schema, err
+}
+
+// merge returns the columns of all the shards together, with no values.
+func (d *driver) merge(shards []contents) (columns []*table.Column) {
+	for i, want := range d.Request.Columns {
+		columns = append(columns, &table.Column{
+			Name: want.Name, Kind: shards[0].Columns[i].Kind, Symbols: allSymbols(shards, i),
+			Absent: !slices.ContainsFunc(shards, func(c contents) bool { return !c.Columns[i].Absent }),
+		})
+	}
+	return columns
 }
 
 func allSymbols(shards []contents, column int) (symbols []string) {
