@@ -39,14 +39,30 @@ func (a *app) validate(ctx context.Context, path string) error {
 	defer data.Close()
 	text := grid{{"model", "parameters", "observations", "fitted"}}
 	for _, m := range models {
-		problem, err := m.Problem(data, specs.Fit{}, 0)
+		g, observations, err := checkData(m, data)
 		if err != nil {
 			return err
 		}
-		text = append(text, []string{m.Graph.Name, fmt.Sprint(problem.Graph.FreeParameters()), fmt.Sprintf("%.0f", problem.Observations), isFitted(m.Graph)})
+		text = append(text, []string{g.Name, fmt.Sprint(g.FreeParameters()), fmt.Sprintf("%.0f", observations), isFitted(m.Graph)})
 	}
 	_, err = fmt.Fprintf(os.Stdout, "%s is valid. Its data has %s in %s.\n%s", path, count(data.Rows, "row"), count(len(data.Starts)-1, "sequence"), text)
 	return err
+}
+
+// checkData checks that a fitted model can score the data, or that another can be fitted to it.
+func checkData(m *job.Model, data *job.Data) (g *graph.Graph, observations float64, err error) {
+	if m.Declared.Result != nil && m.Graph.Unwritten() == nil {
+		bound, err := m.Bind(data)
+		if err != nil {
+			return nil, 0, err
+		}
+		return m.Graph, bound.Observations(), nil
+	}
+	problem, err := m.Problem(data, specs.Fit{}, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	return problem.Graph, problem.Observations, nil
 }
 
 func isFitted(g *graph.Graph) string {
