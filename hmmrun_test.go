@@ -143,3 +143,15 @@ func TestOnlyAFitNeedsLabelsAndWeights(t *testing.T) {
 		}
 	}
 }
+
+// An input that never varies leaves the smoothed counts: (3+1, 1+1) of 6, with the third state forbidden.
+func TestSmoothedInputsBesideAZero(t *testing.T) {
+	spec := must(hmmrun.Parse(strings.ReplaceAll(`model "m" {;latent "mixture" "z" {;states = 3;labels = "tag";inputs = ["u"];`+
+		`smoothing = 1;weights = [0.5, 0.5, 0];};};`, ";", "\n"), hmmrun.Options{}))
+	defer spec.Close()
+	data := must(spec.NewData(hmmrun.Columns{Symbols: map[string][]string{"tag": {"0", "0", "0", "1"}}, Numbers: map[string][]float64{"u": {7, 7, 7, 7}}}))
+	fit := must(spec.Models()[0].Fit(t.Context(), data, hmmrun.FitOptions{Tolerance: new(1e-12)}))
+	if weights, _ := fit.Parameter("z", "weights"); math.Abs(weights[0]-4.0/6) > 1e-5 {
+		t.Errorf("the weights are %v", weights)
+	}
+}

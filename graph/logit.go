@@ -165,8 +165,13 @@ func anchored(chances []float64, held []bool) bool {
 func (d *switchDensity) newtonStep(stats []float64, row Span, free []int, chances, tie []float64, ridge float64) []float64 {
 	observed, expected, squares := d.splitStatistics(stats, row.From)
 	width := observed.Cols
-	// Smoothing acts as extra rows at the center.
-	extra, total := d.smoothing*float64(d.outcomes), floats.Sum(chances)
+	// Smoothing acts as extra rows at the center, for each outcome whose chance is free.
+	extra, total := 0.0, floats.Sum(chances)
+	for _, term := range free {
+		if term%width == 0 {
+			extra += d.smoothing
+		}
+	}
 	gradient, curvature := make([]float64, len(free)), mat.NewSymDense(len(free), nil)
 	for i, a := range free {
 		gradient[i] = observed.Data[a] - expected.At(a-a%width, a%width)
