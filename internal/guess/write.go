@@ -87,7 +87,7 @@ func (p *Plan) nodes() (latent, blocks string) {
 			}
 		}
 		name, listed, settings := c.Name, "", ""
-		if len(columns) > 1 || !plainName.MatchString(name) {
+		if len(columns) > 1 || utf8.RuneCountInString(name) > 64 || !plainName.MatchString(name) {
 			name, listed = fresh(nodeNames[c.Role]), "columns = "+quotedList(columns)+"\n"
 		}
 		if c.Role == "gaussian" && p.Diagonal {
@@ -99,9 +99,10 @@ func (p *Plan) nodes() (latent, blocks string) {
 }
 
 var (
-	plainName = regexp.MustCompile(`^\pL[\pL\pN_.-]{0,63}$`)
+	plainName = regexp.MustCompile(`^\pL[\pL\pN_.-]*$`)
 	nodeNames = map[string]string{
-		"gaussian": "numbers", "lognormal": "amounts", "poisson": "counts", "negative_binomial": "noisy_counts", "multinomial": "symbols",
+		"gaussian": "numbers", "student_t": "wild_numbers", "lognormal": "amounts",
+		"poisson": "counts", "negative_binomial": "noisy_counts", "multinomial": "symbols",
 	}
 )
 
