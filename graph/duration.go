@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -13,6 +14,9 @@ import (
 // A chain with a duration has a trellis state for each age of a stay, up to the trellis's depth.
 // At each age the stay goes on or ends, by the family's hazard. The last age repeats, and a
 // trellis whose last age is ever likely must be deepened.
+
+// ErrLongStay says that a duration is past MaxDepth.
+var ErrLongStay = fmt.Errorf("a stay may last longer than the limit of %d rows", MaxDepth)
 
 // The weights of one age.
 const (
@@ -68,19 +72,21 @@ func (l *Latent) Stays(params []float64, depth int) (*Stays, error) {
 		if err := density.LogLikelihood(s.LogChance, s.counts); err != nil {
 			return nil, err
 		}
-		if s.sumTails() || n > 8*MaxDepth {
+		switch beyond := s.sumTails(); {
+		case beyond > 0.5 && n > 2*MaxDepth:
+			return nil, ErrLongStay
+		case beyond == 0 || n > 8*MaxDepth:
 			return s, nil
 		}
 	}
 }
 
-// sumTails fills LogSurvival, and reports whether the table holds all but a trace of each distribution.
-func (s *Stays) sumTails() bool {
-	whole := true
+// sumTails fills LogSurvival. It returns the most that any state has beyond the table, or 0 for a trace.
+func (s *Stays) sumTails() (most float64) {
 	for state := range s.LogChance.Rows {
 		logs, tail := s.LogChance.Row(state), math.Inf(-1)
 		if beyond := -math.Expm1(floats.LogSumExp(logs)); beyond > 1e-10 {
-			whole, tail = false, math.Log(beyond)
+			most, tail = max(most, beyond), math.Log(beyond)
 		}
 		for count := len(logs) - 1; count >= 0; count-- {
 			if high, low := max(tail, logs[count]), min(tail, logs[count]); !math.IsInf(high, -1) {
@@ -89,7 +95,7 @@ func (s *Stays) sumTails() bool {
 			s.LogSurvival.Set(state, count, tail)
 		}
 	}
-	return whole
+	return most
 }
 
 // given returns e^log over the chance of reaching an age, or 0 if that age is never reached.

@@ -162,7 +162,7 @@ func (r *ranker) forward(ctx context.Context) (score float64, err error) {
 			top = max(top, value)
 		}
 		if math.IsInf(top, -1) {
-			return 0, &ImpossibleError{r.data.Locate(r.rows.From + t)}
+			return 0, &ImpossibleError{Where: r.data.Locate(r.rows.From + t)}
 		}
 		for state := range here {
 			here[state] -= top

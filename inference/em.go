@@ -119,7 +119,7 @@ var errOverflow = errors.New("the data's values are too large for the arithmetic
 func IsDeadEnd(err error) bool {
 	_, impossible := errors.AsType[*ImpossibleError](err)
 	_, invalid := errors.AsType[*emissions.AttributeError](err)
-	return impossible || invalid || errors.Is(err, errOverflow) || errors.Is(err, kalman.ErrOverflow) || errors.Is(err, errLongStay)
+	return impossible || invalid || errors.Is(err, errOverflow) || errors.Is(err, kalman.ErrOverflow) || errors.Is(err, graph.ErrLongStay)
 }
 
 func (r *Run) moveTo(p point) {

@@ -72,19 +72,28 @@ type Score struct {
 	LogLikelihood float64
 	// Impossible is the first row that the model cannot produce, if LogLikelihood is -Inf.
 	Impossible int
+	mustStop   bool // some states cannot end a sequence
 }
 
 // ImpossibleError says where data becomes impossible under a model.
-type ImpossibleError struct{ Where string }
+type ImpossibleError struct {
+	Where string
+	// Last says that the row ends a sequence, which not every state can do.
+	Last bool
+}
 
 func (e *ImpossibleError) Error() string {
+	if e.Last {
+		return e.Where + ": the model gives the sequence no chance of ending with this row; it may be too short to reach a state that can stop"
+	}
 	return e.Where + ": the model gives this row no chance, given the rows before it; a probability that it needs is zero"
 }
 
 // Err returns an *ImpossibleError if the data has no chance.
 func (s Score) Err(data *graph.Data) error {
 	if math.IsInf(s.LogLikelihood, -1) {
-		return &ImpossibleError{data.Locate(s.Impossible)}
+		last := data.Sequence(data.SequenceOf(s.Impossible)).To-1 == s.Impossible
+		return &ImpossibleError{Where: data.Locate(s.Impossible), Last: s.mustStop && last}
 	}
 	return nil
 }
@@ -98,8 +107,6 @@ type Evaluator struct {
 	depth int // that the data has proved to need
 	cuts  *cuts
 }
-
-var errLongStay = fmt.Errorf("a stay may last longer than the limit of %d rows", graph.MaxDepth)
 
 // Run makes one pass.
 func (e *Evaluator) Run(ctx context.Context, m *Model, q Query) (Score, error) {
@@ -121,7 +128,7 @@ func (e *Evaluator) Run(ctx context.Context, m *Model, q Query) (Score, error) {
 			return score, err
 		}
 		if depth >= graph.MaxDepth {
-			return score, errLongStay
+			return score, graph.ErrLongStay
 		}
 		e.depth = graph.Deeper(graph.Deeper(depth))
 	}

@@ -3,6 +3,7 @@ package inference
 import (
 	"context"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/hmmrun/hmmrun/graph"
@@ -78,7 +79,7 @@ func (e *Evaluator) runDiscrete(ctx context.Context, c *chain, q Query, longest 
 	case err != nil:
 		return score, false, err
 	case total.impossible != noRow:
-		return Score{LogLikelihood: math.Inf(-1), Impossible: total.impossible}, false, nil
+		return Score{LogLikelihood: math.Inf(-1), Impossible: total.impossible, mustStop: slices.Contains(c.chances.stop, 0)}, false, nil
 	case total.brim > 1e-10:
 		return score, true, nil
 	case q.Statistics != nil:

@@ -8,11 +8,15 @@ import (
 	"slices"
 
 	"github.com/hmmrun/hmmrun/graph"
+	"github.com/hmmrun/hmmrun/internal/words"
 )
 
 // batchSize is how many trials run against one state of the search. It is fixed, so that the
 // number of threads changes nothing.
 const batchSize = 4
+
+// movesPerStart bounds the patience of a search whose starts were counted out, so that few are quick.
+const movesPerStart = 30
 
 // search looks for the best optimum of a graph on some rows.
 type search struct {
@@ -63,7 +67,8 @@ func checkRows(g *graph.Graph, data *graph.Data) error {
 	}
 	for _, l := range g.Latents {
 		if g.Engine != graph.LinearGaussian && g.Unwritten() != nil && !l.Labelled && float64(len(l.States)) > rows {
-			return fmt.Errorf("%q has %d states, but the data has only %.0f rows with a value; use fewer states or more data", l.Name, len(l.States), rows)
+			return fmt.Errorf("%q has %d states, but the data has only %s with a value; use fewer states or more data",
+				l.Name, len(l.States), words.Count(int(rows), "row"))
 		}
 	}
 	return nil
@@ -104,7 +109,8 @@ func (s *search) explore(ctx context.Context) error {
 	case single:
 		e.starts, e.length = 1, max(e.length, 100)
 	case s.Restarts > 0:
-		e.starts = s.Restarts
+		e.starts, e.patience = s.Restarts, min(e.patience, movesPerStart*s.Restarts)
+		e.briefly = min(e.briefly, e.patience)
 	}
 	for s.restarts < e.starts && (s.Restarts > 0 || s.passes < e.passes/5) {
 		if err := s.run(ctx, s.fresh(min(batchSize, e.starts-s.restarts))); err != nil {
