@@ -1,14 +1,43 @@
 package emissions
 
-import "github.com/hmmrun/hmmrun/internal/kernel"
+import (
+	"math"
+	"slices"
+
+	"github.com/hmmrun/hmmrun/internal/kernel"
+)
 
 func (d *gaussianDensity) Accumulate(stats []float64, rows Block, weights Matrix) error {
 	for p := range d.pieces(rows) {
+		shares := d.trimmed(weights, p)
 		for cell := range d.cells {
-			d.addStatistics(stats, cell, p, weights.Row(cell)[p.from:p.to])
+			d.addStatistics(stats, cell, p, shares.Row(cell))
 		}
 	}
 	return nil
+}
+
+// trimmed returns the piece's weights. Underflow leaves an impossible state a trace of weight, which
+// the square of a vast value would make count, so beside such a value the traces are cleared.
+func (d *gaussianDensity) trimmed(weights Matrix, p *gaussianPiece) Matrix {
+	const vast, trace = 1e30, 1e-100
+	weights = weights.ColRange(p.from, p.to)
+	for c, column := range d.columns {
+		x, limit := p.observed.Row(c), vast*column.Scale
+		if math.Sqrt(kernel.Dot(x, x)) < limit || !slices.ContainsFunc(x, func(v float64) bool { return math.Abs(v) > limit }) {
+			continue
+		}
+		kept := kernel.NewMatrix(weights.Rows, weights.Cols)
+		for state := range kept.Rows {
+			for row, weight := range weights.Row(state) {
+				if weight > trace {
+					kept.Set(state, row, weight)
+				}
+			}
+		}
+		return kept
+	}
+	return weights
 }
 
 func (d *gaussianDensity) addStatistics(stats []float64, cell int, p *gaussianPiece, weights []float64) {

@@ -115,9 +115,10 @@ func (d *gmmDensity) LogLikelihood(dst Matrix, rows Block) error {
 
 func (d *gmmDensity) Accumulate(stats []float64, rows Block, weights Matrix) error {
 	for p := range d.cells.pieces(rows) {
+		own := d.cells.trimmed(weights, p)
 		for state := range d.states {
 			shares, _, _ := d.shares(state, p)
-			kernel.ScaleColumns(shares, shares, weights.Row(state)[p.from:p.to])
+			kernel.ScaleColumns(shares, shares, own.Row(state))
 			for m := range d.components {
 				cell, share := state*d.components+m, shares.Row(m)
 				gaussianPut(share, p.voidRows, 0)
