@@ -43,6 +43,7 @@ type EM struct {
 	// With zero, every iteration is run.
 	Tolerance  float64
 	Accelerate bool
+	Crawl      float64 // see Settings
 	// Step, if set, is called after each round of iterations.
 	Step func(*Run)
 }
@@ -68,7 +69,7 @@ func (em *EM) Climb(ctx context.Context, r *Run, iterations int) error {
 		r.moveTo(start)
 		r.Reach, r.Gains = 4, nil
 	}
-	for r.Converged = em.settled(r); !r.Converged && len(r.Trace) < iterations; r.Converged = em.settled(r) {
+	for r.Converged = em.settled(r); !r.Converged && len(r.Trace) < iterations && !em.crawls(r); r.Converged = em.settled(r) {
 		before, origin := r.Objective, r.Params
 		if err := em.step(ctx, r); err != nil {
 			return err
@@ -236,4 +237,10 @@ func (em *EM) settled(r *Run) bool {
 	}
 	rate := math.Sqrt(r.Gains[2] / r.Gains[0])
 	return rate < 1 && r.Gains[2]*rate/(1-rate) < em.Tolerance
+}
+
+// crawls reports whether a long run gains too little to be worth going on with.
+func (em *EM) crawls(r *Run) bool {
+	const long = 80
+	return em.Crawl > 0 && len(r.Trace) >= long && r.LogLikelihood-r.Trace[len(r.Trace)/2] < em.Crawl
 }

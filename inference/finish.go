@@ -39,14 +39,14 @@ func (f *Fitter) Finish(ctx context.Context, list Shortlist) (*Fit, error) {
 		return nil, err
 	}
 	fit := &Fit{Run: leader.Run, Restarts: list.Restarts, AtBest: min(leader.Starts, list.Restarts), Unsound: leader.Unsound}
-	fit.Notes, fit.Converged = notesOn(f.Graph, leader), fit.Converged && ctx.Err() == nil
+	fit.Notes, fit.Converged = append(notesOn(f.Graph, leader), notesOnOutliers(f.Graph, rows)...), fit.Converged && ctx.Err() == nil
 	return fit, ctx.Err()
 }
 
 // finish climbs from one candidate, for as long as it may overtake the leader, and judges the
 // result. When ctx ends, it still evaluates a candidate that has no rival. list holds those still to come.
 func (f *Fitter) finish(ctx context.Context, c, leader *Candidate, list Shortlist) error {
-	em := EM{Graph: f.Graph, Data: f.Whole, Tolerance: f.Tolerance, Accelerate: f.Accelerate}
+	em := EM{Graph: f.Graph, Data: f.Whole, Tolerance: f.Tolerance, Accelerate: f.Accelerate, Crawl: f.Crawl}
 	if f.Whole == nil {
 		em.Data = &Evaluator{Data: f.Data, Threads: f.Threads}
 	}
@@ -68,8 +68,9 @@ func (f *Fitter) finish(ctx context.Context, c, leader *Candidate, list Shortlis
 		limit = min(limit, cmp.Or(c.Limit, len(c.Trace)+6))
 	}
 	err := em.Climb(ctx, &c.Run, limit)
-	for ; err == nil && !fixed && !c.Converged && limit < f.MaxIterations && c.hope() > leader.Objective; err = em.Climb(ctx, &c.Run, limit) {
+	for err == nil && !fixed && !c.Converged && limit < f.MaxIterations && !em.crawls(&c.Run) && c.hope() > leader.Objective {
 		limit = min(2*limit, f.MaxIterations)
+		err = em.Climb(ctx, &c.Run, limit)
 	}
 	if ctx.Err() != nil {
 		if c.Next == nil && leader != nil {

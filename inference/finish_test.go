@@ -73,3 +73,12 @@ func TestLongLeftRightSequenceIsThinned(t *testing.T) {
 		t.Errorf("rows %v", visits)
 	}
 }
+
+func TestCrawlingRunIsGivenUpAsNotConverged(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	f := numbers(aroundMeans(rng, make([]int, 2000), 0)).fitter(t, oneLatent("mixture", "states = 3", 1, "gaussian", ""))
+	f.Restarts, f.Tolerance, f.Accelerate, f.MaxIterations, f.Crawl = 1, 0, false, 500, 4
+	if fit := mustFit(t, f); len(fit.Trace) != 80 || fit.Converged {
+		t.Errorf("%d iterations, converged %v", len(fit.Trace), fit.Converged)
+	}
+}

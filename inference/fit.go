@@ -14,6 +14,8 @@ type Settings struct {
 	Accelerate    bool
 	Seed          uint64
 	Threads       int
+	// Crawl, if positive, gives up a long run on the whole data whose later half has gained less than this.
+	Crawl float64
 }
 
 // DefaultSettings are those of a fit with no options, on one thread.

@@ -1,18 +1,23 @@
 package inference
 
 import (
+	"maps"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/hmmrun/hmmrun/internal/kernel"
 )
 
 const (
-	narrow  = 50   // times the usual sharpness: a spread seven times less
-	pointed = 1000 // times the usual sharpness: as good as at the floor
-	foreign = 4    // nats below the usual log density: three standard deviations out
-	lasting = 0.8  // chance that a row in a spike is followed by another
-	heaped  = 0.2  // of all rows, on a column's least or greatest value
+	narrow   = 50   // times the usual sharpness: a spread seven times less
+	pointed  = 1000 // times the usual sharpness: as good as at the floor
+	foreign  = 4    // nats below the usual log density: three standard deviations out
+	lasting  = 0.8  // chance that a row in a spike is followed by another
+	heaped   = 0.2  // of all rows, on a column's least or greatest value
+	rivals   = 0.25 // of a value's rows, on the next value
+	settings = 3    // so few different values are settings, not rounded measurements
 )
 
 // ridge is the narrowest part of a state, in one group of columns.
@@ -25,7 +30,7 @@ type ridge struct {
 
 // examine reports whether a suspect is a spike in any group of columns and, if so, a genuine one in all.
 func (p *profile) examine(s suspect) (spiked, genuine bool, err error) {
-	if s.collapsed && s.rows < 0.5 && len(p.factor.Parents) == 1 {
+	if s.collapsed && s.rows < 1.5 && len(p.factor.Parents) == 1 {
 		return true, false, nil
 	}
 	peaks := make([]float64, len(p.sharpness))
@@ -47,14 +52,23 @@ func (p *profile) examine(s suspect) (spiked, genuine bool, err error) {
 		if rows < fewestRows(p.factor) {
 			return true, false, nil
 		}
-		if genuine = floored && (r.lasts() || r.isHeap()); !genuine {
-			if genuine, err = r.isApart(); err != nil || !genuine {
-				return true, false, err
-			}
+		if genuine, err = r.isGenuine(floored); err != nil || !genuine {
+			return true, false, err
 		}
 		spiked = spiked || floored
 	}
 	return spiked, spiked, nil
+}
+
+// isGenuine reports whether the data really is that narrow.
+func (r ridge) isGenuine(floored bool) (bool, error) {
+	switch rounding := floored && r.isRounding(); {
+	case rounding && !r.lasts():
+		return false, nil
+	case floored && !rounding && (r.lasts() || r.isHeap()):
+		return true, nil
+	}
+	return r.isApart()
 }
 
 // lasts reports whether the rows come in long runs, as when a machine is off.
@@ -70,20 +84,52 @@ func (r ridge) isHeap() bool {
 	}
 	for column := r.group; column < r.factor.Observed && rows > heaped*all; column += mostGroups {
 		values := r.rows.Row(column)
-		least, most := extremes(values)
-		for _, end := range []float64{least, most} {
-			there := 0.0
-			for row, value := range values {
-				if value == end {
-					there += r.inside[row]
-				}
-			}
-			if there > 0.95*rows {
-				return true
-			}
+		if least, most := extremes(values); r.shares(values, least) || r.shares(values, most) {
+			return true
 		}
 	}
 	return false
+}
+
+// isRounding reports whether the rows share a value only because the values are coarse, as small
+// whole numbers are: in each column that is constant on them, the next step is common too.
+func (r ridge) isRounding() (rounding bool) {
+	for column := r.group; column < r.factor.Observed; column += mostGroups {
+		values, counts := r.rows.Row(column), map[float64]float64{}
+		own := values[floats.MaxIdx(r.inside)]
+		if !r.shares(values, own) {
+			continue
+		}
+		for _, value := range values {
+			if !math.IsNaN(value) {
+				counts[value]++
+			}
+		}
+		levels, step := slices.Sorted(maps.Keys(counts)), math.Inf(1)
+		for i := 1; i < len(levels); i++ {
+			step = min(step, levels[i]-levels[i-1])
+		}
+		if len(levels) <= settings {
+			continue
+		}
+		if rounding = slices.ContainsFunc(levels, func(next float64) bool {
+			return next != own && math.Abs(next-own) < 1.5*step && counts[next] > rivals*counts[own]
+		}); !rounding {
+			return false
+		}
+	}
+	return rounding
+}
+
+// shares reports whether nearly all the rows have one value.
+func (r ridge) shares(values []float64, own float64) bool {
+	there := 0.0
+	for row, value := range values {
+		if value == own {
+			there += r.inside[row]
+		}
+	}
+	return there > 0.95*kernel.Sum(r.inside)
 }
 
 // isWhole reports whether a row has the group's cells. Where one is missing, a ridge seems broad.

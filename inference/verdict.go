@@ -2,10 +2,12 @@ package inference
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/hmmrun/hmmrun/emissions"
 	"github.com/hmmrun/hmmrun/graph"
 )
 
@@ -75,12 +77,25 @@ func suspects(g *graph.Graph, r *Run) (list []suspect, err error) {
 				s.rows *= leastWeight(g, components, r.Params, state)
 				s.collapsed = s.collapsed || s.rows < 0.05 // a component that has lost even its last row
 			}
+			// Far enough out, rounding stops a state on one row short of the floor.
+			s.collapsed = s.collapsed || len(f.Parents) == 1 && math.Abs(s.rows-1) < 1e-3 && hasOwnSpread(g, f, state)
 			if s.collapsed || s.rows < handful(f) || len(f.Parents) > 1 {
 				list = append(list, s)
 			}
 		}
 	}
 	return list, nil
+}
+
+// hasOwnSpread reports whether a state's spread is its own, and no part of it is held.
+func hasOwnSpread(g *graph.Graph, f *graph.Factor, state int) bool {
+	own := slices.DeleteFunc(parametersOf(g, f), func(p *graph.Parameter) bool {
+		return p.Constraint != emissions.Positive && p.Constraint != emissions.Covariance
+	})
+	return len(own) > 0 && !slices.ContainsFunc(own, func(p *graph.Parameter) bool {
+		size := p.Len() / f.States
+		return len(p.Axes) == 0 || slices.Contains(g.Held[p.From+state*size:][:size], true)
+	})
 }
 
 // leastWeight returns the least free weight of a state's components.

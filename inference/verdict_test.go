@@ -122,3 +122,18 @@ func TestOnlyCollapsedOptimaAreReportedAsSuch(t *testing.T) {
 		t.Errorf("unsound %v, notes %q", fit.Unsound, fit.Notes)
 	}
 }
+
+func TestSmallWholeNumbersAreNotConstantStates(t *testing.T) {
+	rng := rand.New(rand.NewPCG(11, 0))
+	x := make([]float64, 300)
+	for row := range x {
+		x[row] = float64(1 + drawIndex([]float64{8, 6, 4, 3, 2}, rng))
+	}
+	for _, family := range []string{"gaussian", "gamma", "lognormal"} {
+		for _, states := range []string{"states = 2", "states = 5"} {
+			if fit := mustFit(t, numbers(x).fitter(t, oneLatent("mixture", states, 1, family, ""))); hasNote(fit, "is constant") {
+				t.Errorf("%s, %s: %q", family, states, fit.Notes)
+			}
+		}
+	}
+}
