@@ -12,6 +12,7 @@ import (
 
 	"github.com/mitchellh/go-wordwrap"
 
+	"github.com/hmmrun/hmmrun/inference"
 	"github.com/hmmrun/hmmrun/internal/compare"
 	"github.com/hmmrun/hmmrun/specs"
 )
@@ -84,7 +85,7 @@ func (a *app) describeComparison(r *compare.Result) document {
 func rankingGrid(r *compare.Result) grid {
 	table := grid{{"model", "log-likelihood", "parameters", "AIC", "BIC", "ΔBIC", "held-out", "starts at best"}}
 	for _, e := range r.Ranking {
-		fit := r.Candidates[slices.IndexFunc(r.Candidates, func(c *compare.Candidate) bool { return c.Name == e.Name })].Fitted.Fit
+		fit := fitOf(r, e.Name)
 		distance, held := fmt.Sprintf("%.1f", r.Ranking.Distance(e)), "-"
 		if e.Unsound {
 			distance = "collapsed"
@@ -132,7 +133,16 @@ func writeFootnotes(w io.Writer, r *compare.Result) {
 	if unconverged != nil {
 		notes = append(notes, "Not converged, so a higher --max-iterations may improve: "+strings.Join(unconverged, ", ")+".")
 	}
+	if best := r.Ranking.Best(); best != nil {
+		for _, note := range fitOf(r, best.Name).Notes {
+			notes = append(notes, best.Name+": "+note)
+		}
+	}
 	writeNotes(w, notes)
+}
+
+func fitOf(r *compare.Result, name string) *inference.Fit {
+	return r.Candidates[slices.IndexFunc(r.Candidates, func(c *compare.Candidate) bool { return c.Name == name })].Fitted.Fit
 }
 
 func writeNotes(w io.Writer, notes []string) {

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
@@ -124,6 +125,7 @@ func (r *Result) prepare(data *job.Data, flags specs.Fit) (problems []*job.Probl
 			c.problem, c.Err = c.Model.Problem(data, flags, r.Given)
 		}
 		if c.Err == nil {
+			c.problem.Crawl = crawl(c.problem, c.Model.Declared.Fit, flags)
 			problems = append(problems, c.problem)
 		}
 	}
@@ -131,6 +133,16 @@ func (r *Result) prepare(data *job.Data, flags specs.Fit) (problems []*job.Probl
 		return nil, r.failure()
 	}
 	return problems, sameCells(problems)
+}
+
+// crawl returns the gain that is not worth a wait on large data, where a model with states to spare
+// creeps on for thousands of passes: what BIC charges for one parameter. Written settings overrule it.
+func crawl(p *job.Problem, written ...specs.Fit) float64 {
+	const large = 100_000
+	if p.Data.Rows() < large || slices.ContainsFunc(written, func(f specs.Fit) bool { return f.MaxIterations != nil || f.Tolerance != nil }) {
+		return 0
+	}
+	return math.Log(float64(p.Data.Rows())) / 2
 }
 
 // fit runs every fit, the largest first so that the cores finish together.

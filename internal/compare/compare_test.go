@@ -202,3 +202,22 @@ func TestTellApart(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyLargeFitsWithNoWrittenCapMayGiveUp(t *testing.T) {
+	most := 500
+	for _, c := range []struct {
+		rows int
+		most *int
+		want bool
+	}{{1000, nil, false}, {100_000, nil, true}, {100_000, &most, false}} {
+		o := Options{}
+		o.Fit.MaxIterations = c.most
+		r, err := run(t, plain, o, nil, drifting(c.rows))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := r.Candidates[0].problem.Crawl > 0; got != c.want {
+			t.Errorf("%d rows, cap %v: may give up is %v", c.rows, c.most, got)
+		}
+	}
+}

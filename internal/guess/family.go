@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/hmmrun/hmmrun/inference"
 )
 
 const (
@@ -97,6 +99,8 @@ func (c *Column) chooseFamily(g groups) {
 		c.decide("poisson", "counts from %.12g to %.12g", c.least(), c.most())
 	case c.longTailed():
 		c.decide("lognormal", "positive numbers with a long tail, up to %.6g", c.most())
+	case inference.Outliers(c.sorted) != nil:
+		c.decide("student_t", "numbers from %.6g to %.6g, with outliers that would mislead gaussian", c.least(), c.most())
 	default:
 		c.decide("gaussian", "numbers from %.6g to %.6g", c.least(), c.most())
 	}

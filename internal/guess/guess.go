@@ -85,6 +85,8 @@ func (p *Plan) chooseSize() {
 			perState += c.distinct - 1
 		case "poisson":
 			perState++
+		case "student_t":
+			perState += 3
 		default:
 			perState += 2
 		}

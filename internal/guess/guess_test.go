@@ -95,6 +95,7 @@ func TestFamilies(t *testing.T) {
 		column{"orderCount", "poisson", func(i int) any { return distuv.Poisson{Lambda: 200, Src: chance(i)}.Rand() }},
 		column{"bursts", "negative_binomial", func(i int) any { return int(10 * chance(i).ExpFloat64()) }},
 		column{"income", "lognormal", func(i int) any { return math.Exp(chance(i).NormFloat64()) }},
+		column{"spiky", "student_t", func(i int) any { return chance(i).NormFloat64() + 9999*float64(i/299) }},
 		column{"die", "multinomial", func(i int) any { return 1 + chance(i).IntN(6) }},
 		column{"flag", "multinomial", func(i int) any { return chance(i).IntN(2) }},
 		column{"sky", "multinomial", func(i int) any { return []string{"sun", "rain", "?"}[chance(i).IntN(3)] }},
@@ -184,5 +185,12 @@ func TestSizeFollowsTheData(t *testing.T) {
 	}
 	if plan := check(t, 200, wide...); !plan.Diagonal || len(plan.Guesses()) != 1 {
 		t.Errorf("30 columns give %q, diagonal %v", plan.Guesses(), plan.Diagonal)
+	}
+}
+
+func TestOneColumnOfSymbolsGetsNoMixtures(t *testing.T) {
+	sky := column{"sky", "multinomial", func(i int) any { return []string{"sun", "rain", "fog"}[chance(i).IntN(3)] }}
+	if alone, both := check(t, 300, sky).mixtureStates(), check(t, 300, sky, measure).mixtureStates(); alone != 1 || both != 5 {
+		t.Errorf("mixtures of up to %d states alone, and %d with a number", alone, both)
 	}
 }

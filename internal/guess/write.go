@@ -48,19 +48,28 @@ func (p *Plan) Source(folder string) ([]byte, error) {
 	latent, observed := p.nodes()
 	for _, m := range []struct {
 		name, kind, comment string
-		fewest              int
+		fewest, most        int
 	}{
-		{"gmm", "mixture", "Mixtures, in which the order of the rows does not matter. One state means no regimes.", 1},
-		{"hmm", "chain", "Hidden Markov models, in which each row's state depends on the one before.", 2},
+		{"gmm", "mixture", "Mixtures, in which the order of the rows does not matter. One state means no regimes.", 1, p.mixtureStates()},
+		{"hmm", "chain", "Hidden Markov models, in which each row's state depends on the one before.", 2, p.States},
 	} {
 		var states []string
-		for k := m.fewest; k <= p.States; k++ {
+		for k := m.fewest; k <= m.most; k++ {
 			states = append(states, strconv.Itoa(k))
 		}
 		fmt.Fprintf(&text, "\n# %s\nmodel %q {\nfor_each = [%s]\n\nlatent %q %q {\nstates = each.value\n}\n%s}\n",
 			m.comment, m.name, strings.Join(states, ", "), m.kind, latent, observed)
 	}
 	return specs.Tidy(text.Bytes(), p.Files[0])
+}
+
+// mixtureStates returns the most states worth trying in a mixture. One state already fits any one
+// column of symbols as well as more could.
+func (p *Plan) mixtureStates() int {
+	if observed := p.observed(); len(observed) == 1 && observed[0].Role == "multinomial" {
+		return 1
+	}
+	return p.States
 }
 
 // nodes returns the latent's name and the observed blocks: one for each column of symbols, and one
