@@ -55,7 +55,7 @@ func (d *driver) passThroughTemporal(order string) error {
 	id := activity.GetInfo(d.ctx).WorkflowExecution.ID + "/" + order
 	run, err := d.temporal.ExecuteWorkflow(d.ctx, startOptions(d.Queue, id), passWorkflow, d.folder.Name(), order, d.Owners)
 	if err == nil {
-		err = run.Get(d.ctx, &d.Owners)
+		err = await(d.ctx, run, &d.Owners)
 	}
 	if unanswered(err) {
 		return outage{err}

@@ -136,7 +136,7 @@ func (c *Client) ping(ctx context.Context) error {
 	options.WorkflowExecutionTimeout = 2 * patience
 	run, err := c.temporal.ExecuteWorkflow(ctx, options, pingWorkflow)
 	if err == nil {
-		err = run.Get(ctx, nil)
+		err = await(ctx, run, nil)
 	}
 	if temporal.IsTimeoutError(err) {
 		return fmt.Errorf("no worker answers on the task queue %q; start one with: hmmrun-cluster worker --task-queue %s --root %s",

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/rs/zerolog"
 	"go.temporal.io/sdk/client"
@@ -58,4 +59,18 @@ func (s Server) dial(ctx context.Context, logger zerolog.Logger) (client.Client,
 			errors.New(`Start one with "temporal server start-dev", or name yours with --address`)) //nolint:staticcheck // a sentence of its own
 	}
 	return connection, nil
+}
+
+// await is run.Get, asked afresh at growing intervals. Now and then the server (1.31) misses the end
+// of a workflow that is being waited for, and answers only when its long poll expires, after 20 s.
+func await(ctx context.Context, run client.WorkflowRun, result any) error {
+	for interval := heartbeat / 4; ; interval = min(2*interval, 2*patience) {
+		poll, cancel := context.WithCancel(ctx)
+		timer := time.AfterFunc(interval, cancel)
+		err := run.Get(poll, result)
+		expired := !timer.Stop()
+		if cancel(); !expired || !unanswered(err) || ctx.Err() != nil {
+			return err
+		}
+	}
 }

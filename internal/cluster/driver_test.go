@@ -54,7 +54,7 @@ func writeShards(dir string, lengths ...int) {
 				word = fmt.Sprint("only", file)
 			}
 			if file == 3 && row%5 == 0 {
-				code = "text"
+				code = fmt.Sprint("text", row%3)
 			}
 			text = fmt.Appendf(text, "s%d-%d,%s,%s,%s,%d\n", file, row/900, x, word, code, 1+row/900%3)
 		}

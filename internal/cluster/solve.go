@@ -37,7 +37,7 @@ func (c *Client) Solve(ctx context.Context, p *job.Problem) (*job.Fitted, error)
 	}
 	defer f.Close()
 	done := make(chan error, 1)
-	go func() { done <- run.Get(ctx, nil) }()
+	go func() { done <- await(ctx, run, nil) }()
 	for ticks := time.Tick(heartbeat); ; {
 		select {
 		case <-ticks:
