@@ -15,6 +15,7 @@ type effort struct {
 	briefly  int // the same, where only a gross improvement can be had
 	passes   int // E-steps in all
 	length   int // E-steps in one trial
+	grace    int // E-steps before a trial may be dropped, if more than a few
 	// notable is the least gain that counts as an improvement.
 	notable float64
 }
@@ -30,6 +31,9 @@ func effortFor(g *graph.Graph, rows int, partial bool) effort {
 	e := effort{starts: batchSize * (1 + k/3), patience: k * max(70, 20*(k-1)), briefly: 12 * k, notable: 0.05}
 	e.passes = max(int(max(usualCost, min(150*float64(k)*cost, greatestCost))/cost), 300)
 	e.length = min(max(e.passes/(8*k), 18), 300)
+	if g.Engine == graph.LinearGaussian { // it has no moves, and its runs cross long plateaus
+		e.starts, e.grace = 4*batchSize, e.length/3
+	}
 	if partial { // what is small on a part is chance
 		e.patience, e.notable = e.briefly, 5
 	}

@@ -125,3 +125,18 @@ func TestMovesMendAPoorStart(t *testing.T) {
 		t.Errorf("got %.3f from %d starts, %v; want %.3f from one", s.optima[0].LogLikelihood, s.restarts, err, want)
 	}
 }
+
+func TestLinearSearchFindsTwoCycles(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	x := make([]float64, 200)
+	for row := range x {
+		x[row] = 2*math.Sin(1.1*float64(row)) + 1.2*math.Sin(2.5*float64(row)+1) + rng.NormFloat64()
+	}
+	f := numbers(x).fitter(t, oneLatent("linear", "dimension = 4", 1, "linear", ""))
+	noiseAlone := -100 * math.Log(2*math.Pi*math.E) // missing the lesser cycle costs about 30
+	for f.Seed = 1; f.Seed <= 2; f.Seed++ {
+		if fit := mustFit(t, f); fit.LogLikelihood < noiseAlone-15 {
+			t.Errorf("seed %d: log-likelihood %g, want about %g", f.Seed, fit.LogLikelihood, noiseAlone)
+		}
+	}
+}

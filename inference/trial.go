@@ -38,7 +38,7 @@ func (s *search) attempt(ctx context.Context, t trial, number int, bar float64, 
 	}
 	evaluator := &Evaluator{Data: s.data, Threads: threads}
 	em := EM{Graph: s.graph, Data: evaluator, Tolerance: max(s.Tolerance, roughTolerance), Accelerate: s.Accelerate}
-	for limit, most := 6, min(s.MaxIterations, s.effort.length); ; limit += 6 + limit/4 {
+	for limit, most := max(s.effort.grace, 6), min(s.MaxIterations, s.effort.length); ; limit += 6 + limit/4 {
 		if err = em.Climb(ctx, &o.Run, min(limit, most)); err != nil || o.Converged || limit >= most || o.hope() < bar {
 			break
 		}
