@@ -62,10 +62,11 @@ func (p *profile) examine(s suspect) (spiked, genuine bool, err error) {
 
 // isGenuine reports whether the data really is that narrow.
 func (r ridge) isGenuine(floored bool) (bool, error) {
-	switch rounding := floored && r.isRounding(); {
-	case rounding && !r.lasts():
-		return false, nil
-	case floored && !rounding && (r.lasts() || r.isHeap()):
+	switch {
+	case floored && r.isRounding():
+		_, _, broad := r.broader()
+		return r.lasts() && !broad, nil // settings that are each kept for a while, and nothing else
+	case floored && (r.lasts() || r.isHeap()):
 		return true, nil
 	}
 	return r.isApart()
@@ -142,11 +143,11 @@ func (r ridge) isWhole(row int) bool {
 	return true
 }
 
-// isApart reports whether no broader part of the model could explain the rows: their log density
-// there falls far short of that of its own rows, or there is no such part.
-func (r ridge) isApart() (bool, error) {
-	rest := slices.Repeat([]float64{kernel.Lowest}, len(r.inside))
-	usual, total := 0.0, 0.0
+// broader returns each row's log density under the broader parts of the model, that which is usual
+// for their own rows, and whether there is any such part.
+func (r ridge) broader() (rest []float64, usual float64, found bool) {
+	rest = slices.Repeat([]float64{kernel.Lowest}, len(r.inside))
+	total := 0.0
 	for other := range r.factor.States {
 		for row, log := range r.logs.Row(other) {
 			if weight := r.weights.At(other, row); r.sharpness[r.group].At(other, row) < r.sharpest/32 && r.isWhole(row) {
@@ -156,7 +157,14 @@ func (r ridge) isApart() (bool, error) {
 			}
 		}
 	}
-	if total < 0.5 {
+	return rest, usual / total, total >= 0.5
+}
+
+// isApart reports whether no broader part of the model could explain the rows: their log density
+// there falls far short of that of its own rows, or there is no such part.
+func (r ridge) isApart() (bool, error) {
+	rest, usual, found := r.broader()
+	if !found {
 		return true, nil
 	}
 	if kernel.Sum(r.inside) < 0.9*kernel.Sum(r.weights.Row(r.state)) { // a component, whose siblings show just beside it
@@ -170,7 +178,7 @@ func (r ridge) isApart() (bool, error) {
 	}
 	shortfall := 0.0
 	for row, weight := range r.inside {
-		shortfall += weight * min(usual/total-rest[row], 4*foreign)
+		shortfall += weight * min(usual-rest[row], 4*foreign)
 	}
 	return shortfall >= foreign*kernel.Sum(r.inside), nil
 }

@@ -15,6 +15,7 @@ import (
 type Verdict struct {
 	Spikes  []Spike
 	Unsound bool // some spike is not genuine
+	Judged  bool // by a look at rows
 }
 
 // Spike is a state of a factor whose spread has shrunk to the floor, or nearly so on a handful of rows.
@@ -111,6 +112,7 @@ func leastWeight(g *graph.Graph, weights *graph.Parameter, params []float64, sta
 
 // judge looks for spikes in a run on the given data.
 func judge(g *graph.Graph, data *graph.Data, r *Run) (v Verdict, err error) {
+	v.Judged = true
 	list, err := suspects(g, r)
 	if err != nil || len(list) == 0 {
 		return v, err
@@ -138,13 +140,16 @@ func judge(g *graph.Graph, data *graph.Data, r *Run) (v Verdict, err error) {
 }
 
 // judgeWithoutRows updates the verdict from a part of the data, by what the whole has shown:
-// which states are at the floor, and how many rows they have.
+// which states are at the floor, and how many rows they have. A state that is really constant was
+// so on the part too; one that has reached the floor only since has slid there.
 func judgeWithoutRows(g *graph.Graph, c *Candidate) (v Verdict, err error) {
+	v.Judged = c.Judged
 	list, err := suspects(g, &c.Run)
 	for _, s := range list {
 		before := slices.Contains(c.Spikes, Spike{s.factor, s.state, false})
 		if f := g.Factors[s.factor]; s.collapsed || before && s.rows < handful(f) {
-			v.add(Spike{s.factor, s.state, !before && s.rows >= fewestRows(f)})
+			vouched := !c.Judged || slices.Contains(c.Spikes, Spike{s.factor, s.state, true})
+			v.add(Spike{s.factor, s.state, vouched && s.rows >= fewestRows(f)})
 		}
 	}
 	return v, err

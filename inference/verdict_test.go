@@ -137,3 +137,31 @@ func TestSmallWholeNumbersAreNotConstantStates(t *testing.T) {
 		}
 	}
 }
+
+func TestSlowRoundedSeriesHasNoConstantState(t *testing.T) {
+	rng := rand.New(rand.NewPCG(12, 0))
+	x := make([]float64, 600)
+	for row := range x {
+		x[row] = math.Round(20 + 2*math.Sin(float64(row)/40) + 0.05*rng.NormFloat64())
+	}
+	if fit := mustFit(t, numbers(x).fitter(t, oneLatent("chain", "states = 3", 1, "gaussian", ""))); hasNote(fit, "is constant") {
+		t.Errorf("notes %q", fit.Notes)
+	}
+}
+
+func TestCollapseAfterThePartIsNotGenuine(t *testing.T) {
+	rng := rand.New(rand.NewPCG(13, 0))
+	z := stickyStates(rng, 200, 1, 1, 1)
+	x := aroundMeans(rng, z, 0, 10)
+	for row := range x {
+		x[row] *= float64(z[row])
+	}
+	f := numbers(x).fitter(t, oneLatent("mixture", "states = 2", 1, "gaussian", ""))
+	c := fitFromStates(t, f, z)
+	for _, onPart := range []Verdict{c.Verdict, {Judged: true}} {
+		c.Verdict = onPart
+		if v, err := judgeWithoutRows(f.Graph, c); err != nil || v.Unsound != (onPart.Spikes == nil) {
+			t.Errorf("after %+v on the part: %+v, %v", onPart, v, err)
+		}
+	}
+}
