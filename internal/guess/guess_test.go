@@ -194,3 +194,11 @@ func TestOneColumnOfSymbolsGetsNoMixtures(t *testing.T) {
 		t.Errorf("mixtures of up to %d states alone, and %d with a number", alone, both)
 	}
 }
+
+func TestTotalRowIsRefused(t *testing.T) {
+	shop := column{"shop", "", func(i int) any { return []string{"north", "south", "Total"}[i/20] }}
+	_, err := Inspect(t.Context(), specs.Data{Paths: []string{write(t, 41, []column{shop, measure})}}, 1)
+	if err == nil || !strings.Contains(err.Error(), "line 42: the last row is a total") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -52,6 +52,10 @@ func (r *reader) readAll() (*table.Table, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := r.refuseTotal(t); err != nil {
+		t.Close()
+		return nil, err
+	}
 	again := false
 	for i, column := range t.Columns {
 		if strays := strayText(column); strays != nil && !named(identifiers, column.Name) {
@@ -64,6 +68,19 @@ func (r *reader) readAll() (*table.Table, error) {
 	}
 	t.Close()
 	return table.Read(r.ctx, r.request(wants))
+}
+
+// refuseTotal reads the files without their first column, as only then does the reader look there
+// for the label of a last row that sums the others.
+func (r *reader) refuseTotal(t *table.Table) error {
+	if len(t.Columns) < 2 || t.Columns[0].Symbols == nil {
+		return nil
+	}
+	rest, err := table.Read(r.ctx, r.request(nil))
+	if err == nil {
+		rest.Close()
+	}
+	return err
 }
 
 // looksLikeData reports a header of numbers and dates, other than the 0, 1, 2… of numbered columns.
