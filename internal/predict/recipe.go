@@ -44,9 +44,6 @@ func newRecipe(m *job.Model) (*recipe, error) {
 	for _, f := range g.Factors {
 		for _, column := range f.Columns[:f.Observed] {
 			v := newVariable(g.Columns[column])
-			if other := r.find(v.Name); other != nil {
-				return nil, fmt.Errorf("%q and %q both model the column %q, so it has no one distribution", other.maker.Name, f.Name, v.Name)
-			}
 			v.maker, r.sources[column], r.variables = f, v, append(r.variables, v)
 		}
 	}
