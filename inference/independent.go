@@ -24,10 +24,7 @@ func (c *chain) tileRows() int {
 }
 
 func (p *pass) independent(ctx context.Context, w *worker, total *tally) error {
-	rows, length := p.data.Rows(), 1<<13
-	if p.remote { // enough to hide the calls
-		length = max(length, 1<<18/p.States)
-	}
+	rows, length := p.data.Rows(), max(1<<13, p.callRows())
 	if rows <= length {
 		return w.rows.run(p, graph.Span{To: rows}, total)
 	}

@@ -11,6 +11,7 @@ const (
 	pieceRows   = 1024      // long enough to dwarf its margins, short enough to stay in cache
 	sweepMemory = 24 << 20  // bytes that one sweep should keep
 	cacheMemory = 512 << 10 // bytes
+	callValues  = 1 << 16   // log-likelihoods in one call to another process
 	widest      = 32        // lanes
 )
 
@@ -53,10 +54,15 @@ func (p *pass) longestPiece() int { return min(max(p.keptRows()/p.lanes, pieceRo
 // shortestPiece is the length that suits pieces with no margins: a sweep of them should stay in
 // cache, yet outweigh the adding up of its tally, and any calls to another process.
 func (p *pass) shortestPiece() int {
-	if p.remote {
-		return p.longestPiece()
+	return max(p.keptRows()/(sweepMemory/cacheMemory), 4*p.size/p.States, 1<<11, p.callRows()) / p.lanes
+}
+
+// callRows is how many rows hide a call to another process. Many more would no longer fit in cache.
+func (p *pass) callRows() int {
+	if !p.remote {
+		return 0
 	}
-	return max(p.keptRows()/(sweepMemory/cacheMemory), 4*p.size/p.States, 1<<11) / p.lanes
+	return callValues / p.States
 }
 
 // layOut cuts spans of whole sequences into pieces. It keeps sequences whole if the idle lanes cost
@@ -66,10 +72,7 @@ func (p *pass) layOut(spans []graph.Span, margin int) []graph.Span {
 	for _, span := range spans {
 		rows += span.Len()
 	}
-	length := max(pieceRows*7/8, 8*margin)
-	if p.remote { // enough to hide the calls
-		length = max(length, 1<<19/(p.States*p.lanes))
-	}
+	length := max(pieceRows*7/8, 8*margin, p.callRows()/p.lanes)
 	length = ceilDiv(rows, round*max(rows/(length*round), ceilDiv(rows, p.longestPiece()*round)))
 	whole, steps := p.wholePieces(spans, min(length, p.shortestPiece())), 0
 	for i := 0; i < len(whole); i += p.lanes {
