@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/hmmrun/hmmrun/graph"
 	"github.com/hmmrun/hmmrun/internal/kernel"
@@ -35,12 +35,6 @@ const (
 	typicalMargin = 64
 	lifetime      = 12 // passes for which a margin is trusted to stay economical
 )
-
-// seams holds each piece's messages at its two ends, as [state][piece].
-type seams struct {
-	aheadIn, aheadOut, behindIn, behindOut kernel.Matrix
-	underflow                              []bool
-}
 
 func (c *cuts) run(ctx context.Context, p *pass, total *tally) error {
 	if c.age%lifetime == 0 {
@@ -104,16 +98,32 @@ func (c *cuts) attempt(ctx context.Context, p *pass, total *tally) (settled bool
 	for _, m := range [...]*kernel.Matrix{&ends.aheadIn, &ends.aheadOut, &ends.behindIn, &ends.behindOut} {
 		m.Resize(p.States, len(pieces))
 	}
+	var repeats atomic.Int64
 	err = p.each(ctx, ceilDiv(len(pieces), lanes), total, func(w *worker, i int, t *tally) error {
 		from, to := i*lanes, min((i+1)*lanes, len(pieces))
-		if err := w.sideBySide(p, pieces[from:to], lanes, c.margin, t); err != nil {
-			return err
+		// Among many seams a few need more than the usual margin. Most lie within a task, which can mend them alone.
+		for margin := c.margin; ; margin = p.wider(margin) {
+			if err := w.sideBySide(p, pieces[from:to], lanes, margin, t); err != nil {
+				return err
+			}
+			if ends.keep(&w.main, from, to); margin == p.longestPiece() || ends.allClosed(p, pieces, from+1, to) {
+				return nil
+			}
+			p.reset(t)
+			repeats.Add(1)
 		}
-		ends.keep(&w.main, from, to)
-		return nil
 	})
-	return err == nil && c.review(p, pieces, ends), err
+	if err != nil {
+		return false, err
+	}
+	settled = c.review(p, pieces, ends)
+	if settled && 8*int(repeats.Load())*lanes > len(pieces) {
+		c.margin = p.wider(c.margin)
+	}
+	return settled, nil
 }
+
+func (p *pass) wider(margin int) int { return min(2*margin, p.longestPiece()) }
 
 func (c *cuts) easySpans(data *graph.Data) (spans []graph.Span) {
 	from := 0
@@ -129,24 +139,13 @@ func (c *cuts) easySpans(data *graph.Data) (spans []graph.Span) {
 	return spans
 }
 
-func (e *seams) keep(s *sweep, from, to int) {
-	for _, pair := range [...][2]kernel.Matrix{{e.aheadIn, s.aheadIn}, {e.aheadOut, s.aheadOut}, {e.behindIn, s.behindIn}, {e.behindOut, s.behindOut}} {
-		pair[0].ColRange(from, to).CopyFrom(pair[1])
-	}
-	copy(e.underflow[from:to], s.underflow)
-}
-
 // review reports whether every piece holds and every seam is closed, and otherwise changes the plan.
 func (c *cuts) review(p *pass, pieces []graph.Span, ends *seams) bool {
-	for i, piece := range pieces {
-		switch {
-		case !p.isCut(piece.From) || ends.closed(p, i):
-			continue
-		case c.margin < p.longestPiece():
-			c.margin = min(max(2*c.margin, typicalMargin), p.longestPiece())
-		default:
+	if !ends.allClosed(p, pieces, 0, len(pieces)) {
+		if c.margin == p.longestPiece() {
 			c.giveUpCutting(p, pieces)
 		}
+		c.margin = p.wider(p.wider(c.margin))
 		return false
 	}
 	for i, piece := range pieces {
@@ -167,37 +166,4 @@ func (c *cuts) giveUpCutting(p *pass, pieces []graph.Span) {
 // afterCuts returns the pieces that start within a sequence.
 func (p *pass) afterCuts(pieces []graph.Span) []graph.Span {
 	return slices.DeleteFunc(slices.Clone(pieces), func(piece graph.Span) bool { return !p.isCut(piece.From) })
-}
-
-// closed reports whether piece i and the one before it agree on the messages between them.
-// Backward messages matter only as far as they move the posterior.
-func (e *seams) closed(p *pass, i int) bool {
-	switch mode := p.mode(); {
-	case !(gap(mode, e.aheadOut, i-1, e.aheadIn, i) <= agreement):
-		return false
-	case mode == best:
-		return e.behindIn.At(0, i-1) == e.behindOut.At(0, i)
-	case !p.needsBackward(mode):
-		return true
-	}
-	used, found, difference := dotLanes(e.aheadOut, e.behindIn, i-1), dotLanes(e.aheadIn, e.behindOut, i), 0.0
-	for state := range p.States {
-		difference += e.aheadIn.At(state, i) * math.Abs(e.behindIn.At(state, i-1)/used-e.behindOut.At(state, i)/found)
-	}
-	return difference <= agreement
-}
-
-// gap returns the largest relative difference between two forward messages.
-func gap(mode mode, a kernel.Matrix, i int, b kernel.Matrix, j int) (largest float64) {
-	for state := range a.Rows {
-		x, y := a.At(state, i), b.At(state, j)
-		switch {
-		case x == y:
-		case mode == scaled:
-			largest = max(largest, math.Abs(x-y)/max(x, y))
-		default: // logarithms, whose rounding grows with their size
-			largest = max(largest, math.Abs(x-y)/(1+min(-x, -y)))
-		}
-	}
-	return largest
 }

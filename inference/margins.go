@@ -91,7 +91,9 @@ func (p *pass) findMargin(pieces []graph.Span) (int, error) {
 			largest = max(largest, gap(p.mode(), shorter, lane, longer, lane))
 		}
 		if margin > leastMargin && largest < 1e-5 { // the error of half this margin
-			return int(float64(margin/2) * max(math.Log(agreement/1000)/math.Log(largest), 1.25)), nil
+			rows := float64(margin/2) * max(math.Log(agreement/1000)/math.Log(largest), 1.25)
+			// The worst of all the cuts lies further out than the worst of a few.
+			return int(rows * (1 + math.Log(float64(len(pieces))/float64(len(sample)))/6)), nil
 		}
 		shorter, longer = longer, shorter
 	}
