@@ -40,7 +40,11 @@ func (p *pass) chooseLanes() int {
 	if rows >= pieceRows {
 		pieces = max(pieces, 8*p.tasks())
 	}
-	for lanes := widest; lanes >= 8; lanes /= 2 {
+	most := widest
+	if p.chances.stages[0].dense && p.States >= 24 && p.States <= 256 { // as fast in half the lanes, and then stays in cache
+		most /= 2
+	}
+	for lanes := most; lanes >= 8; lanes /= 2 {
 		if lanes*p.tasks() <= pieces && (lanes == 8 || p.keptRows() >= lanes*pieceRows/4) {
 			return lanes
 		}

@@ -61,7 +61,9 @@ func (e *Evaluator) runDiscrete(ctx context.Context, c *chain, q Query, longest 
 	defer w.release()
 	p := &w.pass // so that a small job allocates nothing
 	*p = pass{chain: c, Query: q, data: e.Data, threads: e.Threads, longest: longest, watchBrim: c.Depth < longest && len(c.Brim) > 0}
-	p.lanes = p.chooseLanes()
+	if c.Graph.Engine == graph.DiscreteChain {
+		p.lanes = p.chooseLanes()
+	}
 	total := p.newTally()
 	defer tallies.Put(total)
 	switch {
