@@ -72,7 +72,7 @@ def columns(d: int) -> Attributes:
 
 
 def gaussian(covariance: str, *shape: int) -> Attributes:
-    """Unit Gaussians about three deviations apart; the last of shape counts the columns."""
+    """Unit Gaussians at random places, so some overlap; the last of shape counts the columns."""
     d = shape[-1]
     means = rng.normal(scale=3 / np.sqrt(d), size=shape)
     if covariance == "diag":
@@ -87,7 +87,7 @@ def symbols(k: int, n: int) -> Attributes:
 
 def beside_peers() -> Iterator[Workload]:
     """Models that hmmlearn or scikit-learn can fit too."""
-    yield Workload("one sequence, 4 states", {"z": chain(4)}, "gaussian", gaussian("diag", 4, 1))
+    yield Workload("one sequence, 4 overlapping states", {"z": chain(4)}, "gaussian", gaussian("diag", 4, 1))
     yield Workload("8 states, 4 columns", {"z": chain(8)}, "gaussian", gaussian("diag", 8, 4), columns(4), sequences=800)
     full = gaussian("full", 12, 12)
     yield Workload("12 states, full 12 by 12", {"z": chain(12)}, "gaussian", full, columns(12), sequences=100, rows=250_000)
