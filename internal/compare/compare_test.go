@@ -158,7 +158,7 @@ func TestFailedAndCollapsedFitsDoNotWin(t *testing.T) {
 func TestVerdict(t *testing.T) {
 	entry := func(label string, states int, bic float64) Entry {
 		return Entry{
-			Name: fmt.Sprintf("%s[%d]", label, states), States: states, Timed: label == "hmm" && states > 1,
+			Name: fmt.Sprintf("%s[%d]", label, states), States: states, Timed: label == "hmm" && states > 1, Form: fmt.Sprint(states),
 			Criteria: job.Criteria{BIC: bic, FreeParameters: 2 * states},
 		}
 	}
@@ -169,6 +169,9 @@ func TestVerdict(t *testing.T) {
 		},
 		"gmm[1] is best, 9.0 ahead of hmm[2] in BIC, so there is no sign of regimes; time does not seem to matter, as the best model with it, hmm[2], is 9.0 behind.": {
 			entry("gmm", 1, 100), entry("hmm", 1, 100-1e-9), entry("hmm", 2, 109),
+		},
+		"gmm[3] is best, 9.0 ahead of hmm[3] in BIC; yet time matters, as hmm[2] is 46.0 ahead of gmm[2], which has the same states, so another family may suit these data better.": {
+			entry("gmm", 2, 196), entry("hmm", 2, 150), entry("gmm", 3, 100), entry("hmm", 3, 109), entry("gmm", 4, 110),
 		},
 		"It is too close to call between gmm[2] and hmm[2], only 1.5 apart in BIC; these data do not settle whether time matters.": {
 			entry("hmm", 2, 101.5), entry("gmm", 2, 100),

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -19,6 +20,8 @@ type Entry struct {
 	Timed bool
 	// States counts the joint discrete states.
 	States int
+	// Form is equal in two models that differ only in how their states follow one another.
+	Form string
 	// Unsound marks a collapsed optimum, whose likelihood means little. It never wins.
 	Unsound bool
 	HeldOut *HeldOut // nil unless rows were held out and scored
@@ -30,6 +33,12 @@ func NewEntry(g *graph.Graph, criteria job.Criteria) Entry {
 	for _, l := range g.Latents {
 		e.States *= max(len(l.States), 1)
 		e.Timed = e.Timed || l.Chain && len(l.States) > 1
+	}
+	for _, f := range g.Factors {
+		e.Form += fmt.Sprintln(f.Name, f.Family, len(f.Columns), f.States, f.Parameters.Len())
+	}
+	if !e.Timed && slices.Contains(g.Held, true) { // it could lose to a chain by what it may not learn
+		e.Form += "held"
 	}
 	return e
 }

@@ -10,6 +10,9 @@ import (
 // not told apart. It stands for odds of e to 1.
 const TooClose = 2
 
+// decisive is the gap in BIC that leaves little doubt: odds of about 150 to 1.
+const decisive = 10
+
 // Verdict says in one sentence which model to take, and how sure that is.
 func (r Ranking) Verdict() string {
 	if r.Best() == nil {
@@ -43,15 +46,32 @@ func sameModel(a, b Entry) bool {
 
 func (r Ranking) time() string {
 	other := r.first(func(e Entry) bool { return e.Timed != r[0].Timed })
+	timed, twin := r.widestTwins()
 	switch {
 	case other == nil:
 		return ""
+	case !r[0].Timed && twin.BIC-timed.BIC > decisive:
+		return fmt.Sprintf("; yet time matters, as %s is %.1f ahead of %s, which has the same states, so another family may suit these data better",
+			timed.Name, twin.BIC-timed.BIC, twin.Name)
 	case r.Distance(*other) < TooClose:
 		return "; these data do not settle whether time matters"
 	case r[0].Timed:
 		return fmt.Sprintf("; time matters, as the best model without it, %s, is %.1f behind", other.Name, r.Distance(*other))
 	}
 	return fmt.Sprintf("; time does not seem to matter, as the best model with it, %s, is %.1f behind", other.Name, r.Distance(*other))
+}
+
+// widestTwins returns the model with time that is furthest ahead of its own form without time.
+// Under an unsuitable family the states go to mending its shape, and a mixture wins because its
+// states cost less. Twins still show dependence then, as they are unsuitable alike.
+func (r Ranking) widestTwins() (timed, twin Entry) {
+	for _, e := range r {
+		other := r.first(func(other Entry) bool { return !other.Timed && other.Form == e.Form })
+		if e.Timed && !e.Unsound && other != nil && other.BIC-e.BIC > twin.BIC-timed.BIC {
+			timed, twin = e, *other
+		}
+	}
+	return timed, twin
 }
 
 // prediction speaks up if the held-out rows clearly favour another model.
