@@ -176,6 +176,8 @@ func TestFreeParameters(t *testing.T) {
 		mixture(`states = 3;inputs = ["u"]`) + gaussianX: 2 + 2 + 6,
 		chain("z", `states = 3;labels = "tag"`):          2 + 6,
 
+		hmm(`states = 3;topology = "left_right";duration "poisson" {}`): 2 + 6,
+
 		emitting(pair, "gaussian", ""):                                           3 + 4 + 6,
 		emitting(pair, "gaussian", `covariance = "tied"`):                        3 + 4 + 3,
 		emitting(pair, "gaussian", `covariance = "spherical"`):                   3 + 4 + 2,

@@ -41,7 +41,9 @@ func (b *block) duration(index int, declared *specs.Emission) {
 		b.fail(declared.Range, "Invalid duration", "A duration needs a family of counts that reads no column, such as poisson or negative_binomial.")
 	}
 	for _, p := range d.parameters {
-		p.Of = "duration"
+		if p.Of = "duration"; l.endless && p.Axes != nil {
+			p.idle = p.Len() / len(l.States)
+		}
 	}
 	l.Duration = f
 }

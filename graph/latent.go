@@ -39,8 +39,9 @@ type Latent struct {
 	Visits Span
 
 	statesFromData, coefficientsWritten bool
-	labels                              int // the column
-	turn                                int // when it moves, within a step
+	endless                             bool // its last state is never left, whatever its duration
+	labels                              int  // the column
+	turn                                int  // when it moves, within a step
 	// Where its tables lie among the trellis weights; onward is one less the terminal chance.
 	first, moves, stops, onward Span
 }
@@ -161,13 +162,14 @@ func (b *block) shapeMoves(l *Latent, timed bool) {
 		}
 		g.pin(i, 0)
 	}
+	l.endless = timed && topology && l.Terminal == nil
 	backward := false
 	for i := l.Transition.From; i < l.Transition.To; i++ {
 		from, to := (i-l.Transition.From)/k%k, (i-l.Transition.From)%k
 		switch {
 		case topology && to != from && to != from+1:
 			forbid(l.Transition, i, "a left_right chain stays or moves to the next state")
-		case timed && to == from && (!topology || from < k-1 || l.Terminal != nil):
+		case timed && to == from && (from < k-1 || !l.endless):
 			forbid(l.Transition, i, "the duration decides how long a stay lasts")
 		}
 		backward = backward || to < from && (!g.Held[i] || g.Values[i] > 0)
@@ -219,6 +221,9 @@ func (l *Latent) ExpectedStays(params []float64) []float64 {
 	}
 	for state := range means {
 		means[state] = math.Exp(floats.LogSumExp(stays.LogSurvival.Row(state)))
+	}
+	if l.endless {
+		means[k-1] = math.Inf(1)
 	}
 	return means
 }

@@ -24,6 +24,7 @@ type Parameter struct {
 	Of string
 
 	body *specs.Body
+	idle int // how many of the last entries have no bearing on the likelihood
 }
 
 // Groups calls visit on each run of entries that one constraint binds: a row of a Simplex,
@@ -63,6 +64,9 @@ func (g *Graph) FreeParameters() int {
 	for _, p := range g.Parameters {
 		symmetric := p.Constraint == emissions.Covariance
 		p.Groups(func(_ int, group Span) {
+			if group.From >= p.To-p.idle {
+				return
+			}
 			free := 0
 			for i, held := range In(g.Held, group) {
 				if !held && (!symmetric || i%p.Width() <= i/p.Width()) {
