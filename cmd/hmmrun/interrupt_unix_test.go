@@ -136,6 +136,17 @@ func TestInterruptionKeepsModelsDoneAndNotReached(t *testing.T) {
 	f.matches(f.run(0, "hmmrun fit hmm.fitted.hcl --model later"), optimum)
 }
 
+func TestInterruptedComparisonKeepsItsFinishedFits(t *testing.T) {
+	f := newFolder(t)
+	forEver := twoStates + "\nfit {\nrestarts = 1\ntolerance = 0\nmax_iterations = 100000000\n}"
+	f.write("hmm.hcl", geyserSpec([2]string{"done", twoStates}, [2]string{"busy", forEver}))
+	said := f.start("compare hmm.hcl --threads 2").await("finished 1 of 2 fits").stop(syscall.SIGINT, 130)
+	f.matches(said, `1 of the 2 fits had finished.*hmmrun compare hmm\.fitted\.hcl`)
+	f.matches(f.run(0, "hmmrun score hmm.fitted.hcl --model done"), optimum)
+	f.matches(f.run(1, "hmmrun score hmm.fitted.hcl --model busy"), "not fitted")
+	f.matches(f.run(0, "hmmrun compare hmm.fitted.hcl --max-iterations 200"), `(?s)done +-1092\.40.*busy +-1092\.40`)
+}
+
 func TestFailedModelLosesNoOther(t *testing.T) {
 	f := newFolder(t)
 	f.write("hmm.hcl", geyserSpec([2]string{"a", twoStates}, [2]string{"bad", `latent "chain" "z" { states = 400 }`}, [2]string{"c", twoStates}))

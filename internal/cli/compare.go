@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -89,11 +90,16 @@ func (a *app) readAndCompare(ctx context.Context, candidates []*compare.Candidat
 		return err
 	}
 	a.status.set("Fitting %s", count(len(models), "model"))
-	o.Progress = func(done, total int) { a.status.set("Finished %d of %d fits", done, total) }
+	o.Progress = func(done, total int) {
+		a.status.set("Finished %d of %d fits", done, total)
+		a.log.Debug().Msgf("finished %d of %d fits", done, total)
+	}
+	a.hasWork.Store(true)
 	stop := a.showProgress()
 	result, err := compare.Run(ctx, candidates, data, o)
-	stop()
-	if err != nil {
+	if stop(); ctx.Err() != nil {
+		return cmp.Or(a.saveFinished(saver, candidates), ctx.Err())
+	} else if err != nil {
 		return err
 	}
 	a.clock.lap(&a.clock.Compute)
@@ -145,4 +151,26 @@ func (a *app) saveSound(saver *checkpoint.Saver, candidates []*compare.Candidate
 		return nil
 	}
 	return saver.Finished(sound)
+}
+
+// saveFinished keeps the fits that ended before an interruption. The other models stay as declared:
+// going on from half a search would rank them unfairly.
+func (a *app) saveFinished(saver *checkpoint.Saver, candidates []*compare.Candidate) error {
+	var models []*job.Model
+	finished := 0
+	for _, c := range candidates {
+		if c.Err == nil && c.Fitted != nil && !c.Fitted.Fit.Unsound {
+			models, finished = append(models, c.Fitted.Model), finished+1
+		} else if c.Model != nil {
+			models = append(models, c.Model)
+		}
+	}
+	if finished == 0 {
+		return nil
+	}
+	path, err := saver.Unfinished(models)
+	if err == nil {
+		a.log.Warn().Msgf("%d of the %d fits had finished, and %s holds them. To go on from there: %s", finished, len(models), path, a.nextCommand("compare", path))
+	}
+	return err
 }
