@@ -15,7 +15,7 @@ import (
 func main() {
 	client := &cluster.Client{}
 	program := cli.NewProgram("hmmrun-cluster", "Fit hidden Markov models and their relatives on many machines", client)
-	program.Root.Example = "  temporal server start-dev\n  hmmrun-cluster worker --root /shared\n  hmmrun-cluster fit /shared/fleet.hcl"
+	program.Root.Example = "  temporal server start-dev\n  hmmrun-cluster worker --root /data\n  hmmrun-cluster fit /data/fleet.hcl"
 	for _, cmd := range program.FitCommands() {
 		temporalFlags(cmd, &client.Server, &client.Queue)
 		cmd.Flags().StringVar(&client.Attach, "attach", "", "wait for the run with this `id`, which the same command began")
