@@ -48,6 +48,7 @@ func TestPastALimitIsRefusedUnderACap(t *testing.T) {
 func TestOrdinaryFitWorksUnderACap(t *testing.T) {
 	f := newFolder(t)
 	f.matches(f.run(0, capped+"fit hmm.hcl"), optimum)
+	f.matches(f.run(0, "ulimit -v 1500000 && hmmrun fit hmm.hcl --data - <geyser.csv"), optimum)
 }
 
 // writeDigits writes one-digit numbers from two regimes, which take four times their text in memory.

@@ -6,6 +6,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/hmmrun/hmmrun/internal/capacity"
+	_ "github.com/hmmrun/hmmrun/internal/capacity/onearena" // for "ulimit -v"
 	"github.com/hmmrun/hmmrun/internal/job"
 )
 
