@@ -1,6 +1,7 @@
 package plugins
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -57,7 +58,7 @@ func (p *process) decodeError(call *protocol.Call, encoded *protocol.Error) erro
 		}
 		return &emissions.CellError{Row: int(encoded.Row), Column: int(encoded.Column), Reason: encoded.Reason}
 	case protocol.Error_KIND_UNSUPPORTED:
-		return unsupportedError(encoded.Reason)
+		return unsupportedError(cmp.Or(encoded.Reason, emissions.ErrUnsupported.Error()))
 	case protocol.Error_KIND_NEED_PARAMETERS:
 		if call.Density == 0 || call.Parameters != nil {
 			return p.fault("asked for parameters that it was given or that do not exist")

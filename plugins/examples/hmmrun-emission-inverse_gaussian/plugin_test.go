@@ -10,8 +10,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/hmmrun/hmmrun/emissions"
 	"github.com/hmmrun/hmmrun/internal/kernel"
@@ -98,6 +101,69 @@ func TestOtherSupportsAndConstraints(t *testing.T) {
 			t.Errorf("%s\n%v", family.Describe().Name, report)
 		}
 	}
+}
+
+// The built-in families that have these densities give the values to expect.
+func TestRegressionAgreesWithBuiltInFamilies(t *testing.T) {
+	families := script(t, python(t), `
+		Distribution("lognormal", "positives", {"log_means": "real", "log_sds": "positive"}, regressed="log_means",
+			log_density=lambda x, m, s: -((np.log(x) - m) / s) ** 2 / 2 - np.log(x * s * np.sqrt(2 * np.pi))),
+		Distribution("poisson", "counts", {"rates": "positive"}, regressed="rates",
+			log_density=lambda x, r: x * np.log(r) - r - np.cumsum(np.log(np.maximum(np.arange(99), 1)))[x.astype(int)]),
+		Distribution("binomial", "counts", {"probabilities": "probability"}, regressed="probabilities",
+			log_density=lambda x, p: x * np.log(p) + (1 - x) * np.log1p(-p))`)
+	builtin, nan := emissions.Builtin(), math.NaN()
+	years, loads := []float64{2001, 2002, 2003, 2004, 2005, 2006, 2007, 2008, 2009, 2010}, []float64{1, -1, 0, 2, nan, -2, 1, 0, 1, -1}
+	for i, x := range [][]float64{{2, 1, 3, 6, 4, nan, 5, 3, 9, 4}, {2, 1, 3, 6, 4, nan, 5, 3, 9, 4}, {0, 1, 1, 0, 1, nan, 1, 0, 1, 0}} {
+		name := families[i].Describe().Name
+		twin := slices.IndexFunc(builtin, func(f emissions.Family) bool { return f.Describe().Name == name })
+		setup := emissions.Setup{
+			States: 1, Columns: []emissions.Column{{Name: "x", Center: 3, Scale: 2, Resolution: 0.01}},
+			Regressors: []emissions.Column{{Name: "year", Center: 2005, Scale: 3}, {Name: "load", Scale: 1}},
+			Numbers:    map[string]float64{"trials": 1},
+		}
+		rows := emissions.Block{Matrix: kernel.Dense(slices.Concat(x, years, loads), 3, len(x)), Gaps: true}
+		if name == "binomial" { // whose chance in year zero cannot be stored
+			if _, err := climb(families[i], setup, rows, false); err == nil || !strings.Contains(err.Error(), "subtract about 2005") {
+				t.Errorf("years gave %v", err)
+			}
+			floats.AddConst(-2000, rows.Row(1))
+			setup.Regressors[0].Center = 5
+		}
+		for _, holdFirst := range []bool{false, true} {
+			got, err := climb(families[i], setup, rows, holdFirst)
+			want, failure := climb(builtin[twin], setup, rows, holdFirst)
+			if err = errors.Join(err, failure); err != nil || !floats.EqualApprox(got, want, 1e-3) {
+				t.Errorf("%s, holding the first parameter %v: got %v, want %v; %v", name, holdFirst, got, want, err)
+			}
+		}
+	}
+}
+
+// climb fits one state, and returns each row's log-likelihood.
+func climb(family emissions.Family, setup emissions.Setup, rows emissions.Block, holdFirst bool) ([]float64, error) {
+	emission, err := family.Configure(setup)
+	if err != nil {
+		return nil, err
+	}
+	size := len(emission.Layout().Parameters) - 1 + len(setup.Regressors)
+	params, held, logs := make([]float64, size), make([]bool, size), kernel.NewMatrix(1, rows.Cols)
+	params[0], held[0] = 0.5, holdFirst
+	weights := block(slices.Repeat([]float64{1}, rows.Cols)...).Matrix
+	err = emission.Start(params, held, rows, weights, 0)
+	for range 30 {
+		density, failure := emission.At(params)
+		if err = errors.Join(err, failure); err != nil {
+			return nil, err
+		}
+		stats := make([]float64, emission.Layout().Statistics)
+		params = slices.Clone(params)
+		err = errors.Join(density.LogLikelihood(logs, rows), density.Accumulate(stats, rows, weights), density.Maximize(params, held, stats))
+	}
+	if holdFirst && params[0] != 0.5 {
+		return nil, fmt.Errorf("a held parameter moved to %v", params[0])
+	}
+	return logs.Row(0), err
 }
 
 func TestStateOnOneValueStopsAtTheFloor(t *testing.T) {

@@ -34,6 +34,9 @@ class Distribution:
     moments: Callable[..., tuple[float, float]] | None = None
     # (x, *parameters), for an array of values in the support.
     cdf: Callable[..., Array] | None = None
+    # The parameter that inputs and lags move: they add to it, to its log if it is positive, or to its
+    # logit if it is a probability. Each function may then get it as an array, with a value for each row.
+    regressed: str = ""
 
 
 # For each support: which values lie in it, and what is wrong with the others.

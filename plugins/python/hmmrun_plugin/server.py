@@ -76,20 +76,17 @@ class Service:
             return array
 
         def held() -> Any:
-            flags = view("held") if call.HasField("held") else np.zeros(emission.shape)
-            return flags.reshape(emission.shape) != 0
+            return (view("held")[0] if call.HasField("held") else np.zeros(emission.places.size)) != 0
 
         if call.density:
-            params = view("parameters").reshape(emission.shape)
+            params = view("parameters")[0]
         match method:
             case "METHOD_CONFIGURE":
                 return document(emission.layout())
             case "METHOD_CHECK":
                 emission.check(view("rows"))
             case "METHOD_START":
-                emission.start(
-                    view("result", True).reshape(emission.shape), held(), view("rows"), view("weights")
-                )
+                emission.start(view("result", True)[0], held(), view("rows"), view("weights"))
             case "METHOD_AT":
                 return {"collapsed": emission.collapsed(params)}
             case "METHOD_LOG_LIKELIHOOD":
@@ -99,15 +96,15 @@ class Service:
                     params, view("statistics", True), view("rows"), call.gaps, view("weights")
                 )
             case "METHOD_MAXIMIZE":
-                emission.maximize(view("result", True).reshape(emission.shape), held(), view("statistics"))
+                emission.maximize(view("result", True)[0], held(), view("statistics"))
             case "METHOD_SAMPLE":
                 emission.sample(params, view("rows", True), view("states")[0], call.seed)
             case "METHOD_MOMENTS":
-                emission.moments(params, view("result", True), view("variances", True))
+                emission.moments(params, view("result", True), view("variances", True), view("rows"))
             case "METHOD_CDF":
                 emission.cdf(params, view("result", True), view("rows"))
             case _:
-                raise emission.lacks(f"method {call.method}")
+                raise Refusal("KIND_UNSUPPORTED", f"there is no method {call.method}")
         return None
 
 
