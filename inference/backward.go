@@ -22,6 +22,10 @@ func (s *sweep) backward(t *tally) error {
 		for stage := range s.back {
 			s.back[stage].Resize(s.Stages[stage].To, tile.steps*s.lanes)
 		}
+		if 8*(s.States+s.Classes)*s.lanes*s.steps > nearMemory {
+			warm(tile.likelihood)
+			warm(tile.filtered)
+		}
 		s.likelihood = s.byState(tile.likelihood)
 		s.slot(&s.posterior, tile.steps).CopyFrom(s.behindOut)
 		for step := s.scanBackward(tile, tile.steps-1); step >= 0; step = s.scanBackward(tile, step-1) {
@@ -45,6 +49,10 @@ func (s *sweep) backward(t *tally) error {
 	}
 	return s.flush(t.vector)
 }
+
+// warm reads a matrix from end to end, which the processor can fetch ahead of. The recursion's own
+// reads go backwards along every row at once, and would each wait for memory.
+func warm(m kernel.Matrix) { kernel.Sum(m.Data[:(m.Rows-1)*m.Stride+m.Cols]) }
 
 // scanBackward takes the quiet steps from one back, and returns the step before them.
 func (s *sweep) scanBackward(t *tile, step int) int {

@@ -10,6 +10,7 @@ import (
 const (
 	pieceRows   = 1024      // long enough to dwarf its margins, short enough to stay in cache
 	sweepMemory = 24 << 20  // bytes that one sweep should keep
+	nearMemory  = 4 << 20   // bytes past which a sweep's tiles have left the cache by the time it returns to them
 	cacheMemory = 512 << 10 // bytes
 	callValues  = 1 << 16   // log-likelihoods in one call to another process
 	widest      = 32        // lanes
