@@ -21,14 +21,14 @@ func PassMemory(g *graph.Graph, rows, threads int) int64 {
 		}
 	}
 	width := states + t.Classes + len(g.Columns)
-	const narrowest = 8 * pieceRows // rows in a sweep
-	kept := min(max(sweepMemory/(8*width), narrowest), widest*pieceRows, rows)
+	const narrowest, longest = 12 * pieceRows, 8 * widest * pieceRows // rows in a sweep
+	kept := min(max(sweepRows(g, states, width), narrowest), longest, rows*3/2)
 	seams := 4 * states * (2 * rows / pieceRows)
 	if g.Engine == graph.IndependentRows {
-		kept, seams = min(rows, pieceRows), 0
+		kept, seams = min(rows, pieceRows)*3/2, 0
 	}
 	// The chain holds its moves both ways round, as chances and as logarithms.
-	shared, own := 2*len(g.Values)+4*edges+seams, kept*width*3/2+g.Statistics+edges
+	shared, own := 2*len(g.Values)+4*edges+seams, kept*width+g.Statistics+edges
 	return 8 * (int64(shared) + int64(min(threads, 1+rows/pieceRows))*int64(own))
 }
 

@@ -13,12 +13,24 @@ const (
 	nearMemory  = 4 << 20   // bytes past which a sweep's tiles have left the cache by the time it returns to them
 	cacheMemory = 512 << 10 // bytes
 	callValues  = 1 << 16   // log-likelihoods in one call to another process
-	widest      = 32        // lanes
+	manyStates  = 24
+	widest      = 32 // lanes
 )
 
+// width returns how many values a sweep keeps of each row.
+func (p *pass) width() int { return p.States + p.Classes + len(p.data.Columns) }
+
 // keptRows returns how many rows of messages fit in a sweep's memory.
-func (p *pass) keptRows() int {
-	return sweepMemory / (8 * (p.States + p.Classes + len(p.data.Columns)))
+func (p *pass) keptRows() int { return sweepMemory / (8 * p.width()) }
+
+// sweepRows returns the most rows that a sweep keeps to spare its sequences the margins of cuts.
+// With few states, those cost less than the memory, unless the chain is slow to forget.
+func sweepRows(g *graph.Graph, states, width int) int {
+	rows := sweepMemory / (8 * width)
+	if g.Ergodic() && states < manyStates {
+		rows = min(rows, widest*pieceRows)
+	}
+	return rows * 3 / 2
 }
 
 // tasks returns the least number of tasks: two, if the work is worth a second thread.
@@ -42,7 +54,7 @@ func (p *pass) chooseLanes() int {
 		pieces = max(pieces, 8*p.tasks())
 	}
 	most := widest
-	if p.chances.stages[0].dense && p.States >= 24 && p.States <= 256 { // as fast in half the lanes, and then stays in cache
+	if p.chances.stages[0].dense && p.States >= manyStates && p.States <= 256 { // as fast in half the lanes, and then stays in cache
 		most /= 2
 	}
 	for lanes := most; lanes >= 8; lanes /= 2 {
@@ -88,7 +100,11 @@ func (p *pass) layOut(spans []graph.Span, margin int) []graph.Span {
 	if !p.Graph.Ergodic() { // such a chain is slow to forget, so a cut would likely fail
 		allowed *= 3
 	}
-	if whole[0].Len() <= p.longestPiece() && float64(steps) <= allowed {
+	longest := max(min(sweepRows(p.Graph, p.States, p.width())/p.lanes, 8*pieceRows), pieceRows, length)
+	if p.mode() == best { // backtracking through so much memory costs more than its margins
+		longest = min(longest, p.longestPiece())
+	}
+	if whole[0].Len() <= longest && float64(steps) <= allowed {
 		return whole
 	}
 	var even []graph.Span

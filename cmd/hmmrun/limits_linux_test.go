@@ -74,6 +74,32 @@ func (f folder) writeDigits(rows, columns int) {
 		`columns = ["`+strings.Join(names, `", "`)+`"]`+"\n"+`emission "gaussian" { covariance = "diag" }`, 1))
 }
 
+// peak runs a command, and returns the most bytes that it had in memory.
+func (f folder) peak(arguments string) int64 {
+	// A child's peak begins at its parent's, which other tests have raised.
+	debug.FreeOSMemory()
+	f.must(os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
+	command := f.shell("exec hmmrun " + arguments)
+	if output, err := command.CombinedOutput(); err != nil {
+		f.must(fmt.Errorf("%s: %w\n%s", arguments, err, output))
+	}
+	return command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
+}
+
+// Whole sequences of a few thousand rows, one in each lane, would take tens of megabytes for each thread.
+func TestLongSequencesStayWithinTheLimit(t *testing.T) {
+	f := newFolder(t)
+	rows, random := []byte("id,waiting\n"), rand.New(rand.NewPCG(1, 1))
+	for row := range 256 * 5000 {
+		rows = fmt.Appendf(rows, "%d,%d\n", row/5000, 100*random.IntN(8)+random.IntN(30))
+	}
+	f.write("geyser.csv", string(rows))
+	f.write("hmm.hcl", strings.Replace(geyserSpec([2]string{"m", chain(8)}), `path = "geyser.csv"`, "\npath = \"geyser.csv\"\nsequence = \"id\"\n", 1))
+	if used := f.peak("fit hmm.hcl --restarts 1 --tolerance 0 --max-iterations 5 --threads 4 --memory 100MB"); used > 100e6 {
+		t.Errorf("the fit took %d bytes", used)
+	}
+}
+
 func TestDataLargerThanMemory(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it fits 300 MB of data")
@@ -81,21 +107,11 @@ func TestDataLargerThanMemory(t *testing.T) {
 	const limit, columns = 100_000_000, 8
 	f := newFolder(t)
 	f.writeDigits(3*limit/8/columns, columns)
-	peak := func(arguments string) int64 {
-		// A child's peak begins at its parent's, which other tests have raised.
-		debug.FreeOSMemory()
-		f.must(os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
-		command := f.shell("exec hmmrun " + arguments)
-		if output, err := command.CombinedOutput(); err != nil {
-			t.Fatalf("%s: %v\n%s", arguments, err, output)
-		}
-		return command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
-	}
-	if used := peak("fit hmm.hcl --out roomy.hcl"); used < 3*limit || used > 2*3*limit+100e6 {
+	if used := f.peak("fit hmm.hcl --out roomy.hcl"); used < 3*limit || used > 2*3*limit+100e6 {
 		t.Errorf("with no limit, the fit took %d bytes", used)
 	}
 	for _, arguments := range []string{"fit hmm.hcl", "decode roomy.hcl --out /dev/null"} {
-		if used := peak(arguments + " --memory 100MB"); used > limit {
+		if used := f.peak(arguments + " --memory 100MB"); used > limit {
 			t.Errorf("%s took %d bytes", arguments, used)
 		}
 	}
