@@ -21,7 +21,7 @@ func PassMemory(g *graph.Graph, rows, threads int) int64 {
 		}
 	}
 	width := states + t.Classes + len(g.Columns)
-	const narrowest, longest = 12 * pieceRows, 8 * widest * pieceRows // rows in a sweep
+	const narrowest, longest = 12 * pieceRows, widest * mostPieceRows // rows in a sweep
 	kept := min(max(sweepRows(g, states, width), narrowest), longest, rows*3/2)
 	seams := 4 * states * (2 * rows / pieceRows)
 	if g.Engine == graph.IndependentRows {

@@ -59,7 +59,7 @@ func (w *worker) checkpointed(ctx context.Context, p *pass, mode mode, spans []g
 	for _, span := range spans {
 		steps = max(steps, span.Len())
 	}
-	length := min(max(p.keptRows()/lanes/4, 1<<6), 1<<15)
+	length := min(max(keptRows(p.width())/lanes/4, 1<<6), 1<<15)
 	n := ceilDiv(steps, length)
 	w.checkpoints = grow(w.checkpoints, n+1) // the last carries the backward messages
 	sweep := func(i int, keep bool, t *tally) error {

@@ -8,25 +8,26 @@ import (
 )
 
 const (
-	pieceRows   = 1024      // long enough to dwarf its margins, short enough to stay in cache
-	sweepMemory = 24 << 20  // bytes that one sweep should keep
-	nearMemory  = 4 << 20   // bytes past which a sweep's tiles have left the cache by the time it returns to them
-	cacheMemory = 512 << 10 // bytes
-	callValues  = 1 << 16   // log-likelihoods in one call to another process
-	manyStates  = 24
-	widest      = 32 // lanes
+	pieceRows     = 1024 // long enough to dwarf its margins, short enough to stay in cache
+	mostPieceRows = 8 * pieceRows
+	sweepMemory   = 24 << 20  // bytes that one sweep should keep
+	nearMemory    = 4 << 20   // bytes past which a sweep's tiles have left the cache by the time it returns to them
+	cacheMemory   = 512 << 10 // bytes
+	callValues    = 1 << 16   // log-likelihoods in one call to another process
+	manyStates    = 24
+	widest        = 32 // lanes
 )
 
 // width returns how many values a sweep keeps of each row.
 func (p *pass) width() int { return p.States + p.Classes + len(p.data.Columns) }
 
-// keptRows returns how many rows of messages fit in a sweep's memory.
-func (p *pass) keptRows() int { return sweepMemory / (8 * p.width()) }
+// keptRows returns how many rows of that width fit in a sweep's memory.
+func keptRows(width int) int { return sweepMemory / (8 * width) }
 
 // sweepRows returns the most rows that a sweep keeps to spare its sequences the margins of cuts.
 // With few states, those cost less than the memory, unless the chain is slow to forget.
 func sweepRows(g *graph.Graph, states, width int) int {
-	rows := sweepMemory / (8 * width)
+	rows := keptRows(width)
 	if g.Ergodic() && states < manyStates {
 		rows = min(rows, widest*pieceRows)
 	}
@@ -58,7 +59,7 @@ func (p *pass) chooseLanes() int {
 		most /= 2
 	}
 	for lanes := most; lanes >= 8; lanes /= 2 {
-		if lanes*p.tasks() <= pieces && (lanes == 8 || p.keptRows() >= lanes*pieceRows/4) {
+		if lanes*p.tasks() <= pieces && (lanes == 8 || keptRows(p.width()) >= lanes*pieceRows/4) {
 			return lanes
 		}
 	}
@@ -66,12 +67,14 @@ func (p *pass) chooseLanes() int {
 }
 
 // longestPiece is the most rows that a piece, or a margin, may have.
-func (p *pass) longestPiece() int { return min(max(p.keptRows()/p.lanes, pieceRows), 8*pieceRows) }
+func (p *pass) longestPiece() int {
+	return min(max(keptRows(p.width())/p.lanes, pieceRows), mostPieceRows)
+}
 
 // shortestPiece is the length that suits pieces with no margins: a sweep of them should stay in
 // cache, yet outweigh the adding up of its tally, and any calls to another process.
 func (p *pass) shortestPiece() int {
-	return max(p.keptRows()/(sweepMemory/cacheMemory), 4*p.size/p.States, 1<<11, p.callRows()) / p.lanes
+	return max(keptRows(p.width())/(sweepMemory/cacheMemory), 4*p.size/p.States, 1<<11, p.callRows()) / p.lanes
 }
 
 // callRows is how many rows hide a call to another process. Many more would no longer fit in cache.
@@ -100,7 +103,7 @@ func (p *pass) layOut(spans []graph.Span, margin int) []graph.Span {
 	if !p.Graph.Ergodic() { // such a chain is slow to forget, so a cut would likely fail
 		allowed *= 3
 	}
-	longest := max(min(sweepRows(p.Graph, p.States, p.width())/p.lanes, 8*pieceRows), pieceRows, length)
+	longest := max(min(sweepRows(p.Graph, p.States, p.width())/p.lanes, mostPieceRows), pieceRows, length)
 	if p.mode() == best { // backtracking through so much memory costs more than its margins
 		longest = min(longest, p.longestPiece())
 	}

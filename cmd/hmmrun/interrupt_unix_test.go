@@ -37,7 +37,10 @@ model %q {
 	return spec
 }
 
-const twoStates = `latent "chain" "z" { states = 2 }`
+const (
+	twoStates = `latent "chain" "z" { states = 2 }`
+	forEver   = twoStates + "\nfit {\nrestarts = 1\ntolerance = 0\nmax_iterations = 100000000\n}"
+)
 
 func TestSignalSavesAFitThatGoesOn(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
@@ -124,7 +127,6 @@ func TestCheckpointsLeaveNoStrayArrays(t *testing.T) {
 
 func TestInterruptionKeepsModelsDoneAndNotReached(t *testing.T) {
 	f := newFolder(t)
-	forEver := twoStates + "\nfit {\nrestarts = 1\ntolerance = 0\nmax_iterations = 100000000\n}"
 	f.write("hmm.hcl", geyserSpec([2]string{"done", twoStates}, [2]string{"busy", forEver}, [2]string{"later", twoStates}))
 	p := f.start("fit hmm.hcl --save-every 1ms")
 	for p.await(checkpoint); strings.Count(f.read("hmm.fitted.hcl"), "result {") < 2; {
@@ -138,7 +140,6 @@ func TestInterruptionKeepsModelsDoneAndNotReached(t *testing.T) {
 
 func TestInterruptedComparisonKeepsItsFinishedFits(t *testing.T) {
 	f := newFolder(t)
-	forEver := twoStates + "\nfit {\nrestarts = 1\ntolerance = 0\nmax_iterations = 100000000\n}"
 	f.write("hmm.hcl", geyserSpec([2]string{"done", twoStates}, [2]string{"busy", forEver}))
 	said := f.start("compare hmm.hcl --threads 2").await("finished 1 of 2 fits").stop(syscall.SIGINT, 130)
 	f.matches(said, `1 of the 2 fits had finished.*hmmrun compare hmm\.fitted\.hcl`)

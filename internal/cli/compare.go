@@ -142,7 +142,7 @@ func (a *app) candidates(path string) (candidates []*compare.Candidate, err erro
 func (a *app) saveSound(saver *checkpoint.Saver, candidates []*compare.Candidate) error {
 	var sound []*job.Model
 	for _, c := range candidates {
-		if c.Err == nil && !c.Fitted.Fit.Unsound {
+		if c.Sound() {
 			sound = append(sound, c.Fitted.Model)
 		}
 	}
@@ -159,7 +159,7 @@ func (a *app) saveFinished(saver *checkpoint.Saver, candidates []*compare.Candid
 	var models []*job.Model
 	finished := 0
 	for _, c := range candidates {
-		if c.Err == nil && c.Fitted != nil && !c.Fitted.Fit.Unsound {
+		if c.Sound() {
 			models, finished = append(models, c.Fitted.Model), finished+1
 		} else if c.Model != nil {
 			models = append(models, c.Model)

@@ -53,6 +53,9 @@ type Candidate struct {
 	problem *job.Problem
 }
 
+// Sound reports whether the fit has finished, at an optimum that is not collapsed.
+func (c *Candidate) Sound() bool { return c.Err == nil && c.Fitted != nil && !c.Fitted.Fit.Unsound }
+
 // Result is the outcome of a comparison.
 type Result struct {
 	Candidates []*Candidate // in the order given

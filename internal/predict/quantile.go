@@ -29,16 +29,15 @@ func newBracket(sd float64, whole bool) bracket {
 
 // next takes in the CDF at x less the level, and returns where to look next, if anywhere.
 func (b *bracket) next(x, excess float64) (next float64, open bool) {
+	rose := !(excess >= 0)
 	end, moved, kept := &b.high, &b.over, &b.under
-	if !(excess >= 0) {
+	if rose {
 		end, moved, kept = &b.low, &b.under, &b.over
 	}
-	if rose := end == &b.low; rose != b.rose {
-		b.rose = rose
-	} else if share := 1 - excess / *moved; share > 0 { // Anderson and Björck's rule, so that both ends close in
+	if share := 1 - excess / *moved; rose == b.rose && share > 0 { // Anderson and Björck's rule, so that both ends close in
 		*kept *= share
 	}
-	*end, *moved = x, excess
+	*end, *moved, b.rose = x, excess, rose
 	switch b.stride *= 2; {
 	case math.IsInf(b.low, -1):
 		next = b.high - max(b.stride, 1e-15*math.Abs(x))
