@@ -2,8 +2,18 @@ package inference
 
 import "github.com/hmmrun/hmmrun/graph"
 
-// PassMemory estimates the bytes that a pass over so many rows holds, besides its outputs.
+// PassMemory estimates the bytes that scoring or decoding so many rows holds, besides its outputs.
 func PassMemory(g *graph.Graph, rows, threads int) int64 {
+	return passMemory(g, rows, threads, widest*pieceRows*3/2)
+}
+
+// stepMemory is the same for an E-step, which keeps longer sequences whole.
+func stepMemory(g *graph.Graph, rows, threads int) int64 {
+	return passMemory(g, rows, threads, widest*mostPieceRows)
+}
+
+// passMemory takes the most rows in a sweep.
+func passMemory(g *graph.Graph, rows, threads, longest int) int64 {
 	if g.Engine == graph.LinearGaussian {
 		return 8 * int64(threads) * int64(8*len(g.Values)+g.Statistics)
 	}
@@ -21,7 +31,7 @@ func PassMemory(g *graph.Graph, rows, threads int) int64 {
 		}
 	}
 	width := states + t.Classes + len(g.Columns)
-	const narrowest, longest = 12 * pieceRows, widest * mostPieceRows // rows in a sweep
+	const narrowest = 12 * pieceRows // rows in a sweep
 	kept := min(max(sweepRows(g, states, width), narrowest), longest, rows*3/2)
 	seams := 4 * states * (2 * rows / pieceRows)
 	if g.Engine == graph.IndependentRows {
@@ -49,6 +59,6 @@ func (f *Fitter) Memory() int64 {
 	if f.Restarts == 1 || g.Unwritten() == nil {
 		trials, kept = 1, shares
 	}
-	search := 3*8*int64(part)*int64(len(g.Columns)) + kept + trials*(run+sharesInTrial*shares+PassMemory(g, part, max(f.Threads/int(trials), 1)))
-	return max(search, run+shares+PassMemory(g, rows, f.Threads))
+	search := 3*8*int64(part)*int64(len(g.Columns)) + kept + trials*(run+sharesInTrial*shares+stepMemory(g, part, max(f.Threads/int(trials), 1)))
+	return max(search, run+shares+stepMemory(g, rows, f.Threads))
 }

@@ -104,7 +104,7 @@ func (p *pass) layOut(spans []graph.Span, margin int) []graph.Span {
 		allowed *= 3
 	}
 	longest := max(min(sweepRows(p.Graph, p.States, p.width())/p.lanes, mostPieceRows), pieceRows, length)
-	if p.mode() == best { // backtracking through so much memory costs more than its margins
+	if p.Statistics == nil { // only an E-step is allowed the extra memory; see PassMemory
 		longest = min(longest, p.longestPiece())
 	}
 	if whole[0].Len() <= longest && float64(steps) <= allowed {

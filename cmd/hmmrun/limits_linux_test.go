@@ -100,6 +100,16 @@ func TestLongSequencesStayWithinTheLimit(t *testing.T) {
 	}
 }
 
+func TestManyStatesAreScoredWithinTheLeastLimit(t *testing.T) {
+	f := newFolder(t)
+	f.writeDigits(5_000_000, 1)
+	f.write("hmm.hcl", strings.Replace(f.read("hmm.hcl"), chain(2), chain(32), 1))
+	f.run(0, "hmmrun fit hmm.hcl --restarts 1 --max-iterations 0")
+	if used := f.peak("score hmm.fitted.hcl --memory 100MB"); used > 100e6 {
+		t.Errorf("scoring took %d bytes", used)
+	}
+}
+
 func TestDataLargerThanMemory(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it fits 300 MB of data")
